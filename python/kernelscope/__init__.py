@@ -12,6 +12,7 @@ _NSIGHT_MODULES = (
 )
 _SOURCES = {
     **{name: name for name in _NSIGHT_MODULES},
+    "formats": "formats",
     "frameworks": "frameworks",
     "metrics": "metrics",
     "annotate": "annotation",
@@ -44,6 +45,7 @@ if TYPE_CHECKING:
     from kernelscope import collection as collection
     from kernelscope import exceptions as exceptions
     from kernelscope import experimental as experimental
+    from kernelscope import formats as formats
     from kernelscope import frameworks as frameworks
     from kernelscope import info_collector as info_collector
     from kernelscope import metrics as metrics

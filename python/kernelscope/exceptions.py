@@ -45,6 +45,14 @@ class FormatError(ProfilerException, ValueError):
     """A file is damaged, of an unknown kind, or from a newer version."""
 
 
+class UsageError(ProfilerException, ValueError):
+    """An option or a callback doesn't fit what was measured."""
+
+
+class NoChartsError(ProfilerException, ImportError):
+    """A page needs the chart library, which is not installed."""
+
+
 class ThermalControlError(ProfilerException):
     """The GPU's temperature can't be watched or kept down."""
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from kernelscope.sweep.callbacks import arity
 
+__all__ = ["CollectionScope", "InfoCollector"]
+
 
 class CollectionScope(str, enum.Enum):
     """How often a collector is called."""

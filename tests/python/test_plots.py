@@ -219,7 +219,7 @@ def test_a_mistake_is_named_and_the_results_are_kept(options, message):
     profile = results(metrics=("x", "y"))
     with pytest.raises(ValueError, match=message) as raised:
         drawn(profile, **options)
-    assert raised.value.results is profile
+    assert raised.value.profile is profile
 
 
 @pytest.mark.parametrize(

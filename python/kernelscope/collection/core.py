@@ -2,4 +2,6 @@
 
 from kernelscope.profile import Profile
 
+__all__ = ["ProfileResults"]
+
 ProfileResults = Profile

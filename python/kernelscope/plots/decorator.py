@@ -132,7 +132,7 @@ def _render(
         render(results.to_dataframe(), arrangement, style, path, print_data=print_data)
     except Exception as error:
         # A sweep can take hours, and a mistake in its plot must not cost them.
-        error.results = results  # type: ignore[attr-defined]
+        vars(error)["profile"] = results
         raise
 
 
