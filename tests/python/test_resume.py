@@ -6,6 +6,7 @@ import json
 import os
 import signal
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -66,6 +67,73 @@ def test_configs_are_matched_by_value_and_may_change(sweep, measured):
     frame = sweep(4, 3, 1, 3, derive_metric=lambda ns, n: (ns, "ns")).to_dataframe()
     assert measured == [1, 2, 3, 4, 3]
     assert rows(frame, "n", "AvgValue", "NumRuns") == [(4, 4, 1), (3, 3, 2), (1, 1, 1)] * 2
+
+
+class Tiling:
+    def __init__(self, stages):
+        self._stages = stages
+
+    def __call__(self):
+        return self._stages
+
+
+class WordyTiling(Tiling):
+    def __str__(self):
+        return "BLOCK: 128, " * 10 + f"stages: {self._stages}"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        Tiling,
+        WordyTiling,
+        lambda n: lambda: n,
+        lambda n: eval(f"lambda: {n}"),
+        lambda n: functools.partial(int, n),
+        lambda n: Tiling(n).__call__,
+    ],
+    ids=["object", "long text", "closure", "lambda", "partial", "method"],
+)
+def test_objects_that_share_a_label_keep_their_own_results(gpu, path, measured, make):
+    @kernel(resume=path)
+    def body(x):
+        measured.append(x())
+        region("a", x())
+
+    body(configs=map(make, [1, 2, 3]))
+    results = body(configs=map(make, [4, 3, 1]))
+    assert measured == [1, 2, 3, 4]
+    assert results.to_dataframe()["AvgValue"].tolist() == [4, 3, 1]
+    assert len(set(results.tables["configs"]["label"])) == 3
+
+
+def test_arrays_are_matched_by_layout_and_order(gpu, path, measured):
+    @kernel(resume=path)
+    def body(x):
+        measured.append(x[0, 0])
+        region("a", x[0, 0])
+
+    body(configs=[np.full((2, 2), 1), np.full((2, 2), 2)])
+    body(configs=[np.full((2, 2), 3, order="F"), np.full((2, 2), 4), np.full((2, 2), 5)])
+    assert measured == [1, 2, 3]
+
+
+def test_a_constant_that_the_function_reads_must_not_change_unnoticed(gpu, path):
+    def measure(dtype):
+        calls = len(path.read_text()) if path.exists() else 0
+
+        @kernel(resume=path)
+        def body():
+            nonlocal calls
+            calls += 1
+            region("a", dtype.itemsize)
+
+        body()
+
+    measure(np.dtype("f2"))
+    measure(np.dtype("f2"))
+    with pytest.warns(RuntimeWarning, match=r"dtype = dtype\('float16'\), which is now .*float32"):
+        measure(np.dtype("f4"))
 
 
 def test_a_finished_sweep_measures_nothing_and_gives_the_same_frames(sweep, measured):

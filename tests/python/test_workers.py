@@ -8,6 +8,8 @@ import sys
 import textwrap
 import threading
 import time
+import types
+import warnings
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,9 +18,11 @@ import pandas as pd
 import pytest
 
 import doubles
+import kernelscope
 from kernelscope._native.devices import current_device
-from kernelscope.exceptions import NoGPUError, ProfilerException, UnknownMetricError
-from kernelscope.sweep.gpu_lock import gpu_lock
+from kernelscope.exceptions import BusyError, NoGPUError, ProfilerException, UnknownMetricError
+from kernelscope.gpu_lock import gpu_lock
+from kernelscope.workers.joining import Joiner
 from sweeping import GRID, TIME, kernel, region, rows
 
 
@@ -203,6 +207,112 @@ def start(code, *arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
+@pytest.mark.parametrize(
+    "call", ["bench(fn)", "compare(fn, fn, check=lambda *_: True)", "hotspots(fn)", "do_bench(fn)"]
+)
+def test_every_measurement_waits_for_the_lock_and_says_so(gpu, tmp_path, call):
+    code = f"""
+        import kernelscope
+
+        def fn():
+            open(sys.argv[1], "w").close()
+            gpu.launch("k", 1_000_000, grid=132)
+
+        kernelscope.{call}
+    """
+    with gpu_lock(current_device().uuid):
+        waiter = start(code, tmp_path / "called")
+        assert "waiting for another measurement" in waiter.stderr.readline()
+        assert not (tmp_path / "called").exists()
+    waiter.communicate(timeout=60)
+    assert waiter.returncode == 0
+    assert (tmp_path / "called").exists()
+
+
+@pytest.mark.parametrize("placement", [{}, {"devices": "all"}])
+def test_a_measurement_inside_a_sweep_is_refused_and_does_not_wait_for_it(gpu, placement):
+    def body():
+        for measure in (kernelscope.bench, kernelscope.hotspots):
+            with ThreadPoolExecutor(1) as autograd:
+                refusal = autograd.submit(measure, doubles.gpu.launch).exception(30)
+            assert "Another Kernelscope measurement is running" in str(refusal)
+        region("a", 5)
+
+    assert kernel(warmup=1, **placement)(body)().to_dataframe()["AvgValue"].tolist() == [5]
+
+
+def test_a_sweep_inside_a_benchmark_is_refused(gpu):
+    with pytest.raises(BusyError, match="during another sweep or measurement"):
+        kernelscope.bench(kernel(devices="all")(lambda: None))
+
+
+@pytest.mark.parametrize("processes", [2, 3])
+def test_idle_workers_on_the_gpu_are_no_cause_for_a_warning(gpu, monkeypatch, processes):
+    monkeypatch.setenv("FAKE_SETTINGS", f"processes={processes}")
+    code = "from kernelscope.workers.siblings import *; Siblings(sys.argv[1]); print(flush=True)"
+    with start(code + "; time.sleep(60)", current_device().uuid) as sibling:
+        sibling.stdout.readline()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            results = kernel(devices="all", runs=5)(lambda: region("a", 50_000_000))()
+        sibling.kill()
+    assert set(results.tables["conditions"]["other_processes"]) == {processes - 1}
+    assert len(caught) == results.tables.row_count("warnings") == processes - 2
+    assert results.to_dataframe()["NumRuns"].tolist() == [5]
+
+
+def test_slow_configs_after_fast_ones_do_not_pile_up_in_a_batch(gpu, monkeypatch, tmp_path):
+    monkeypatch.setattr("kernelscope.workers.supervisor._LONGEST_BATCH_S", 0)
+    monkeypatch.setattr("kernelscope.workers.dispatch._BATCH_S", 1000)
+    path = tmp_path / "kept.jsonl"
+
+    @kernel(configs=range(1, 121), devices="all", resume=path)
+    def body(n):
+        print(n, file=(tmp_path / "measured").open("a"), flush=True)
+        region("a", n)
+
+    sizes = []
+    add = Joiner.add
+    monkeypatch.setattr(
+        Joiner, "add", lambda to, one: (sizes.append(len(one.pieces)), add(to, one))
+    )
+    assert body().to_dataframe()["AvgValue"].tolist() == list(range(1, 121))
+    assert sorted(map(int, (tmp_path / "measured").read_text().split())) == list(range(1, 121))
+    assert set(sizes) == {1}
+
+
+def test_a_script_runs_from_any_folder_and_its_cached_functions_travel(gpu, tmp_path):
+    (tmp_path / "select.py").write_text("raise SystemExit('the wrong module')")
+    script = tmp_path / "scripts/sweep.py"
+    script.parent.mkdir()
+    code = """
+        import functools
+        from sweeping import kernel, region
+
+        calls = iter([1, 2])
+
+        @functools.cache
+        def inputs():
+            return next(calls)
+
+        @kernel(configs=[1, 2], devices="all")
+        def body(n):
+            region("a", 10 * n + inputs())
+
+        print(*body().to_dataframe()["AvgValue"])
+    """
+    script.write_text(textwrap.dedent(code))
+    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "11.0 21.0\n", done.stderr
+
+
+def test_what_a_worker_cannot_load_is_explained(gpu, monkeypatch):
+    module = types.ModuleType("only_here")
+    monkeypatch.setitem(sys.modules, "only_here", module)
+    with pytest.raises(ProfilerException, match=r"can't be loaded by a worker .*only_here"):
+        kernel(devices="all")(lambda: module)()
+
+
 def test_the_lock_dies_with_its_holder_although_a_forked_child_lives(gpu):
     code = """
         @kernel
@@ -262,7 +372,7 @@ def test_a_wait_for_the_lock_can_be_limited(gpu):
             pass
 
     with gpu_lock("GPU-0"), ThreadPoolExecutor(1) as other:
-        assert "Another sweep" in str(other.submit(take).exception())
+        assert "Another process" in str(other.submit(take).exception())
 
 
 def test_a_lock_folder_that_is_missing_is_explained(gpu, monkeypatch, tmp_path):
@@ -316,6 +426,9 @@ def client(gpu):
 def test_dask_gives_the_same_rows_and_loses_nothing_with_a_worker(client, tmp_path):
     spread = varied_sweep(executor=client.get_executor())
     pd.testing.assert_frame_equal(spread.to_dataframe(), varied_sweep().to_dataframe())
+
+    repeats = kernel(configs=[7] * 8, executor=client)(lambda n: region("a", n))()
+    assert len(set(repeats.samples()["StartNs"])) == 8
 
     @kernel(configs=range(1, 601), executor=client)
     def body(n):

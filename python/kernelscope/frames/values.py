@@ -34,12 +34,12 @@ class UnhashableLabel(Label):
     __slots__ = ()
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
     is_scalar = isinstance(value, np.number | np.bool_ | np.character)
     return value.item() if is_scalar else value  # type: ignore[attr-defined]
 
 
-def _is_array(value: object) -> bool:
+def is_array(value: object) -> bool:
     return hasattr(value, "shape") and hasattr(value, "dtype") and not isinstance(value, type)
 
 
@@ -60,7 +60,7 @@ def _can_open(value: object, path: _Path) -> bool:
 
 def group_key(value: object, path: _Path = ()) -> Hashable:
     """Equal for values that belong in one row. Types count, so 1 and True are apart."""
-    value = _plain(value)
+    value = plain(value)
     if type(value) in _SCALARS or isinstance(value, Label):
         return type(value), value if value == value else "nan"
     if _can_open(value, path):
@@ -72,7 +72,7 @@ def group_key(value: object, path: _Path = ()) -> Hashable:
         if isinstance(value, set):
             return set, frozenset(value)
     # Comparing two tensors gives a tensor, and launches a kernel to make it.
-    if _is_array(value) or not is_hashable(value):
+    if is_array(value) or not is_hashable(value):
         return id(value)
     return type(value), value
 
@@ -91,7 +91,7 @@ def snapshot(value: Any, path: _Path = ()) -> Any:
 def describe(value: Any) -> str:
     """A short name for an object. It holds no address, and never reads a tensor's contents."""
     kind = type(value)
-    if _is_array(value) and np.iterable(value.shape):
+    if is_array(value) and np.iterable(value.shape):
         dtype = str(value.dtype).removeprefix("torch.")
         return f"{kind.__name__}({'x'.join(map(str, value.shape)) or 'scalar'}, {dtype})"
     if isinstance(getattr(value, "__name__", None), str):
@@ -120,7 +120,7 @@ class Encoder:
         return json.dumps(self._tree(value, ()))
 
     def _tree(self, value: object, path: _Path) -> object:
-        value = _plain(value)
+        value = plain(value)
         if type(value) is float and not math.isfinite(value):
             return {"$float": repr(value)}
         if type(value) is complex:

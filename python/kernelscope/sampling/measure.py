@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from kernelscope import frameworks
 from kernelscope._native import sampler
+from kernelscope.gpu_lock import turn
 from kernelscope.profile import Profile
 from kernelscope.sampling.result import Hotspots
 
@@ -35,7 +36,7 @@ def hotspots(
     if not isinstance(kernel, str | None):
         raise TypeError(f"kernel must be a name or a pattern as a str, not {kernel!r}.")
     calls = _calls(repeat)
-    with frameworks.line_information():
+    with turn.take(), frameworks.line_information():
         tables = sampler.measure(fn, setup, kernel=kernel, repeat=calls, counters=bool(counters))
     return Hotspots(Profile(tables))
 

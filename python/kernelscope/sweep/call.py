@@ -8,19 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from kernelscope._native.devices import current_device
 from kernelscope._native.profile import Tables
-from kernelscope.annotation import Run
 from kernelscope.exceptions import BusyError
 from kernelscope.frames.notes import warning_messages
 from kernelscope.frames.values import Encoder, label_config
+from kernelscope.gpu_lock import turn
 from kernelscope.profile import Live, Profile
 from kernelscope.sweep.callbacks import name_of
 from kernelscope.sweep.combining import combine_kernels, store_combined
 from kernelscope.sweep.configs import Arguments, Parameters
 from kernelscope.sweep.deriving import check_arity, derive_metrics
 from kernelscope.sweep.errors import unknown_baseline, warn
-from kernelscope.sweep.gpu_lock import gpu_lock
 from kernelscope.sweep.measuring import Config, Job, measure
 from kernelscope.sweep.options import Method, Options, Placement, Treatment
 from kernelscope.sweep.progress import Progress
@@ -77,7 +75,7 @@ def _measure(
         from kernelscope.workers.gather import gather
 
         return gather(job, configs, placement, progress), None
-    with gpu_lock(current_device().uuid, progress.wait_for_gpu):
+    with turn.take(progress.wait_for_gpu):
         return measure(job, configs, progress)
 
 
@@ -115,8 +113,10 @@ def run_sweep(
     call_number: int,
 ) -> Profile:
     name, method, treatment = name_of(function), options.method, options.treatment
-    if Run.current is not None:
-        raise BusyError(f"'{name}' was called during another sweep. Call one after the other.")
+    if turn.is_taken():
+        raise BusyError(
+            f"'{name}' was called during another sweep or measurement. Call one after the other."
+        )
     if treatment.derive is not None:
         check_arity(treatment.derive, method.metrics, parameters.names, expanded=False)
     if treatment.output_prefix is not None:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from kernelscope._native.profile import Tables
 from kernelscope._native.table import Columns
+from kernelscope.exceptions import UsageError
 from kernelscope.frames.joins import follow, number
 from kernelscope.frames.launches import RegionLaunches
-from kernelscope.sweep.errors import UsageError, warn
+from kernelscope.sweep.errors import warn
 
 _NO_KERNEL = "The region launched no kernel."
 _WAYS_TO_COMBINE = (

@@ -7,10 +7,11 @@ from typing import Any
 
 from kernelscope._native.profile import Tables
 from kernelscope._native.table import Columns
+from kernelscope.exceptions import UsageError
 from kernelscope.sweep.callbacks import arity, name_of
 from kernelscope.sweep.combining import Combined
 from kernelscope.sweep.configs import Arguments
-from kernelscope.sweep.errors import UsageError, warn
+from kernelscope.sweep.errors import warn
 
 _NameAndUnit = tuple[str, str | None]
 

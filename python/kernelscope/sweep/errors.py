@@ -5,13 +5,9 @@ import warnings
 from collections.abc import Iterable
 from types import FrameType
 
-from kernelscope.exceptions import ProfilerException
+from kernelscope.exceptions import UsageError
 
 _NOT_THE_USERS = ("kernelscope.", "contextlib", "functools")
-
-
-class UsageError(ProfilerException, ValueError):
-    """An option or a callback doesn't fit what was measured."""
 
 
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:

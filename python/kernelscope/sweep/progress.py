@@ -101,7 +101,7 @@ class Progress:
             print(visible(f"{self._name}: {text}"), flush=True)
 
     def wait_for_gpu(self) -> None:
-        self.say("waiting for another sweep on this GPU")
+        self.say("waiting for another measurement on this GPU")
 
     def resume(self, finished: int) -> None:
         """Leaves out the configs that were measured earlier."""

@@ -9,6 +9,7 @@ from typing import Any
 from kernelscope._native import bench as native
 from kernelscope._native.bench import BenchOptions, Function
 from kernelscope._native.statistics import DEFAULT_MARGIN, DEFAULT_PRECISION
+from kernelscope.gpu_lock import turn
 from kernelscope.neighbours import may_take_over_cupti
 from kernelscope.profile import Profile
 from kernelscope.timing.outputs import Check, assert_close, check_outputs
@@ -50,7 +51,8 @@ def bench(
         counts={"min_runs": min_runs, "max_runs": max_runs},
     )
     workload = (_name_of(fn, "fn") if name is None else str(name), fn)
-    data, tables = native.bench(workload, setup, options)
+    with turn.take():
+        data, tables = native.bench(workload, setup, options)
     return Benchmark(data, Profile(tables))
 
 
@@ -97,14 +99,15 @@ def compare(
     )
     if seed is not None:
         options.seed = 2 * seed + 1  # in C, 0 asks for a new order
-    if check is not None and check is not False:
-        check_outputs(baseline, candidate, setup, assert_close if check is True else check)
-    data, tables = native.compare(
-        (_name_of(baseline, "baseline"), baseline),
-        (_name_of(candidate, "candidate"), candidate),
-        setup,
-        options,
-    )
+    with turn.take():
+        if check is not None and check is not False:
+            check_outputs(baseline, candidate, setup, assert_close if check is True else check)
+        data, tables = native.compare(
+            (_name_of(baseline, "baseline"), baseline),
+            (_name_of(candidate, "candidate"), candidate),
+            setup,
+            options,
+        )
     return Comparison(data, Profile(tables))
 
 

@@ -6,7 +6,6 @@ instead be a `PackedError`, or a `Fault`.
 """
 
 import os
-import pickle
 import select
 import signal
 import sys
@@ -16,9 +15,11 @@ from typing import NamedTuple
 
 from kernelscope._native import devices
 from kernelscope.exceptions import ProfilerException
+from kernelscope.gpu_lock import turn
 from kernelscope.sweep.errors import describe_error
 from kernelscope.workers.pieces import Piece, PieceMaker
-from kernelscope.workers.shipping import PackedError
+from kernelscope.workers.shipping import PackedError, unpack
+from kernelscope.workers.siblings import Siblings
 
 
 class Start(NamedTuple):
@@ -41,11 +42,11 @@ def _end_with_worker(descriptor: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _measure(maker: PieceMaker, config: bytes) -> Piece | PackedError | Fault:
+def _measure(maker: PieceMaker, config: bytes, idle_processes: int) -> Piece | PackedError | Fault:
     answer: Piece | PackedError
     raised = ""
     try:
-        answer = maker.measure(pickle.loads(config))
+        answer = maker.measure(unpack(config, "A config"), idle_processes)
     except Exception as error:
         answer = PackedError(error)
         if not isinstance(error, ProfilerException):
@@ -64,7 +65,8 @@ def _serve(connection: Connection) -> None:
         connection.send(device)
         start: Start = connection.recv()
         sys.path.extend(folder for folder in start.search_path if folder not in sys.path)
-        maker = PieceMaker(pickle.loads(start.job), device.name)
+        maker = PieceMaker(unpack(start.job, "The function"), device.name)
+        siblings = Siblings(device.uuid)
         connection.send(maker.blank())
     except EOFError:
         raise
@@ -73,15 +75,20 @@ def _serve(connection: Connection) -> None:
         return
     while True:
         config = connection.recv()
-        answer = maker.take_merged() if config is None else _measure(maker, config)
-        sys.stdout.flush()
-        sys.stderr.flush()
-        connection.send(answer)
+        idle = siblings.count()  # none can come or go during a batch
+        while config is not None:
+            answer = _measure(maker, config, idle)
+            sys.stdout.flush()
+            sys.stderr.flush()
+            connection.send(answer)
+            config = connection.recv()
+        connection.send(maker.take_merged())
 
 
 def main(descriptor: int) -> None:
     # Ctrl-C is the caller's to act on, and must not pass for a config that killed its process.
     signal.signal(signal.SIGINT, lambda *_: None)
+    turn.borrow()
     os.set_inheritable(descriptor, False)
     threading.Thread(target=_end_with_worker, args=(descriptor,), daemon=True).start()
     try:

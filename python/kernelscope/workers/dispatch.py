@@ -54,7 +54,7 @@ class Dispatch:
         self._cards = cards
         self._configs = configs
         self._waiting = deque(configs)
-        self._out: dict[Future[supervisor.Outcome], int] = {}
+        self._out: dict[Future[supervisor.Outcome], range] = {}
         self._done: queue.SimpleQueue[Future[supervisor.Outcome]] = queue.SimpleQueue()
         self._workers: set[str] = set()
         self._seconds = self._measured = 0.0
@@ -81,16 +81,16 @@ class Dispatch:
         size = max(min(affordable, len(self._waiting) // self._shares()), 1)
         first = self._waiting[0] if self._waiting else 0
         configs: list[Config] = []
-        while len(configs) < size and first + len(configs) in self._configs:
+        while len(configs) < size and self._waiting and self._waiting[0] == first + len(configs):
             configs.append(self._configs[self._waiting.popleft()])
         packed = [pack(config, f"The config {config.label}") for config in configs]
-        batch = supervisor.Batch(self._sweep, self._start, self._cards, packed)
+        batch = supervisor.Batch(self._sweep, self._start, self._cards, first, packed)
         future = self._executor.submit(supervisor.run_batch, batch)
-        self._out[future] = first
+        self._out[future] = range(first, first + len(configs))
         future.add_done_callback(self._done.put)
 
     def _receive(self, future: Future[supervisor.Outcome]) -> Iterator[Stretch]:
-        first = self._out.pop(future)
+        positions = self._out.pop(future)
         try:
             outcome = future.result()
         except Exception as error:
@@ -102,6 +102,7 @@ class Dispatch:
         self._seconds += sum(piece.seconds for piece in outcome.pieces)
         self._measured += len(outcome.pieces)
         if outcome.pieces:
-            yield Stretch(first, outcome.pieces, outcome.merged)
+            yield Stretch(positions.start, outcome.pieces, outcome.merged)
         if outcome.error is not None:
             raise outcome.error.unpack()
+        self._waiting.extendleft(reversed(positions[len(outcome.pieces) :]))

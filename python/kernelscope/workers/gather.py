@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing
 
 from kernelscope._native.devices import current_device
 from kernelscope._native.profile import Tables
+from kernelscope.gpu_lock import turn
 from kernelscope.sweep.callbacks import name_of
-from kernelscope.sweep.gpu_lock import gpu_lock
 from kernelscope.sweep.measuring import Config, Job
 from kernelscope.sweep.options import Placement
 from kernelscope.sweep.progress import Progress
@@ -28,7 +28,7 @@ def _measure(
         device = current_device()
         cards.check(device.name)
         maker = PieceMaker(job, device.name)
-        with gpu_lock(device.uuid, progress.wait_for_gpu):
+        with turn.take(progress.wait_for_gpu):
             for position, config in configs.items():
                 yield Stretch(position, [maker.measure(config)], maker.take_merged())
 

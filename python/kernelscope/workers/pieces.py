@@ -8,11 +8,30 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kernelscope._native.merge import merge, to_json
-from kernelscope._native.profile import Tables
+from kernelscope._native.profile import Tables, table_names
+from kernelscope._native.table import ColumnsLike
 from kernelscope.exceptions import FormatError
 from kernelscope.formats.profile_file import parse_profile
 from kernelscope.info_collector import CollectionScope
 from kernelscope.sweep.measuring import Config, Job, measure
+
+
+def _with_table(tables: Tables, replaced: str, columns: ColumnsLike) -> Tables:
+    """A copy, as rows can only be added to a profile."""
+    copy = Tables()
+    for name in filter(tables.row_count, table_names()):
+        copy.append(name, columns if name == replaced else tables[name])
+    return copy
+
+
+def _without_warning_of(idle_processes: int, tables: Tables) -> Tables:
+    if not idle_processes or (tables["conditions"]["other_processes"] > idle_processes).any():
+        return tables
+    found = tables["warnings"]
+    kept = found["kind"] != "other_processes"
+    if kept.all():
+        return tables
+    return _with_table(tables, "warnings", {name: cells[kept] for name, cells in found.items()})
 
 
 @dataclass
@@ -26,6 +45,10 @@ class Piece:
 
     def tables(self) -> Tables:
         return parse_profile(self.profile.encode())
+
+    def relabelled(self, label: str) -> "Piece":
+        tables = _with_table(self.tables(), "configs", {"label": [label]})
+        return dataclasses.replace(self, profile=to_json(tables))
 
     def is_whole(self) -> bool:
         """Whether it is a valid profile of one config, as one from a file may not be."""
@@ -80,10 +103,12 @@ class PieceMaker:
         made, self._made = self._made, Tables()
         return Piece(to_json(made), self._gpu)
 
-    def measure(self, config: Config) -> Piece:
+    def measure(self, config: Config, idle_processes: int = 0) -> Piece:
+        """`idle_processes` have the GPU open, but are known to wait for its lock."""
         started = time.monotonic()
         with warnings.catch_warnings(record=True) as caught:
             tables, _ = measure(self._job, [config], _Unwatched())
+        tables = _without_warning_of(idle_processes, tables)
         merge(self._made, tables)
         told = dict.fromkeys((str(one.message), _builtin(one.category)) for one in caught)
         return Piece(

@@ -5,32 +5,25 @@ are only ever added, so an interruption can spoil no more than the last.
 """
 
 import fcntl
-import functools
-import hashlib
-import inspect
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import CodeType
 from typing import Any, BinaryIO, NamedTuple
 
-from kernelscope.exceptions import BusyError, FormatError
+from kernelscope.exceptions import BusyError, FormatError, UsageError
 from kernelscope.formats.source import quoted, reading, visible
-from kernelscope.frames.values import Encoder
 from kernelscope.sweep.callbacks import name_of
-from kernelscope.sweep.errors import UsageError
+from kernelscope.sweep.errors import warn
 from kernelscope.sweep.measuring import Config, Job
+from kernelscope.workers.identity import config_keys, constants_of, fingerprint
 from kernelscope.workers.pieces import Piece
 
 FORMAT = "kernelscope-resume"
 VERSION = 1
 
 _ANOTHER_PATH = "Give resume= another path, or delete the file to start again."
-
-_Key = tuple[tuple[str, ...], int]
-"""A config's stored arguments, and how many equal configs come before it."""
+_HEADER_PARTS: dict[str, type] = {"function": dict, "constants": dict, "options": dict}
 
 
 class Cards(NamedTuple):
@@ -47,23 +40,6 @@ class Cards(NamedTuple):
             )
 
 
-def _outline(value: object) -> object:
-    """Compiled code without its place in the file, so that edits around it don't count."""
-    if isinstance(value, CodeType):
-        return value.co_code, value.co_names, list(map(_outline, value.co_consts))
-    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
-
-
-def _fingerprint(function: Callable[..., Any]) -> str:
-    bound = []
-    while isinstance(function, functools.partial):
-        bound.append(Encoder().encode([function.args, function.keywords]))
-        function = function.func
-    function = inspect.unwrap(function)
-    code = getattr(function if inspect.isroutine(function) else function.__call__, "__code__", None)
-    return hashlib.sha256(repr((_outline(code), bound)).encode()).hexdigest()[:16]
-
-
 def _header(job: Job) -> dict[str, Any]:
     method = job.method
     return {
@@ -72,8 +48,9 @@ def _header(job: Job) -> dict[str, Any]:
         "function": {
             "name": name_of(job.function),
             "parameters": job.parameters.names,
-            "code": _fingerprint(job.function),
+            "code": fingerprint(job.function),
         },
+        "constants": constants_of(job.function),
         "options": {
             "runs": method.runs or "auto",
             "warmup": method.warmup,
@@ -101,27 +78,39 @@ def _record(line: bytes, members: dict[str, type]) -> dict[str, Any] | None:
     return record if fits else None
 
 
+def _difference(key: str, old: object, new: object) -> str:
+    if key == "code":
+        return "its code, or the version of Python, has changed"
+    return f"its {key} was {quoted(old)}, not {quoted(new)}"
+
+
+class _Kept(NamedTuple):
+    piece: Piece
+    label: str
+
+
 class Journal:
     def __init__(self, file: BinaryIO, path: str, job: Job, configs: Sequence[Config]) -> None:
         self._file = file
         self._path = path
-        seen: Counter[tuple[str, ...]] = Counter()
-        self._keys: list[_Key] = []
-        for config in configs:
-            self._keys.append((config.stored, seen[config.stored]))
-            seen[config.stored] += 1
+        self._labels = [config.label for config in configs]
+        self._keys = config_keys([config.arguments for config in configs])
         with reading(path):
             kept = self._read(_header(job))
-        self.finished = {at: kept[key] for at, key in enumerate(self._keys) if key in kept}
-        self.cards = Cards(frozenset(piece.gpu for piece in kept.values()), path)
+        self.finished: dict[int, Piece] = {}
+        for position, (key, label) in enumerate(zip(self._keys, self._labels, strict=True)):
+            if key in kept:
+                # Objects that read alike are numbered in their labels, and may have moved.
+                piece, old_label = kept[key]
+                self.finished[position] = piece if label == old_label else piece.relabelled(label)
+        self.cards = Cards(frozenset(piece.gpu for piece, _ in kept.values()), path)
 
     def keep(self, position: int, piece: Piece) -> None:
-        arguments, repeat = self._keys[position]
-        record = {"arguments": arguments, "repeat": repeat, "gpu": piece.gpu}
+        record = {"config": self._labels[position], "key": self._keys[position], "gpu": piece.gpu}
         self._file.write(_line({**record, "profile": piece.profile}))
         self._file.flush()
 
-    def _read(self, header: dict[str, Any]) -> dict[_Key, Piece]:
+    def _read(self, header: dict[str, Any]) -> dict[str, _Kept]:
         self._file.seek(0)
         first = self._file.readline(len(_line(header)) + (1 << 20))
         if not first.endswith(b"\n") and _line(header).startswith(first):
@@ -130,7 +119,7 @@ class Journal:
             self._file.flush()
             return {}
         self._check_header(first, header)
-        kept: dict[_Key, Piece] = {}
+        kept: dict[str, _Kept] = {}
         whole_bytes = len(first)
         for number, line in enumerate(self._file, 2):
             if not line.endswith(b"\n"):
@@ -147,23 +136,29 @@ class Journal:
             raise FormatError(f"It is not a file that resume= wrote. {_ANOTHER_PATH}")
         if found["version"] != VERSION:
             raise FormatError(f"It is from another version of Kernelscope. {_ANOTHER_PATH}")
-        if not line.endswith(b"\n") or not _record(line, {"function": dict, "options": dict}):
+        if not line.endswith(b"\n") or not _record(line, _HEADER_PARTS):
             raise FormatError(f"Line 1 is damaged. {_ANOTHER_PATH}")
         for part, complaint in (("function", "another function"), ("options", "other options")):
             for key, value in wanted[part].items():
                 if found[part].get(key) != value:
                     raise UsageError(
-                        f"'{visible(self._path)}' is from a sweep with {complaint}: its {key} was "
-                        f"{quoted(found[part].get(key))}, not {quoted(value)}. {_ANOTHER_PATH}"
+                        f"'{visible(self._path)}' is from a sweep with {complaint}: "
+                        f"{_difference(key, found[part].get(key), value)}. {_ANOTHER_PATH}"
                     )
+        # A path or a process id may change harmlessly, and refusing would throw the work away.
+        for name, value in wanted["constants"].items():
+            if (old := found["constants"].get(name, value)) != value:
+                warn(
+                    f"'{visible(self._path)}' was begun with {name} = {visible(str(old)[:60])}, "
+                    f"which is now {visible(value[:60])}. If that changes what is measured, the "
+                    f"kept results are stale. {_ANOTHER_PATH}"
+                )
 
     @staticmethod
-    def _parse(line: bytes, number: int) -> tuple[_Key, Piece]:
-        record = _record(line, {"arguments": list, "repeat": int, "gpu": str, "profile": str})
-        if record is not None and all(isinstance(text, str) for text in record["arguments"]):
-            piece = Piece(record["profile"], record["gpu"])
-            if piece.is_whole():
-                return (tuple(record["arguments"]), record["repeat"]), piece
+    def _parse(line: bytes, number: int) -> tuple[str, _Kept]:
+        record = _record(line, {"config": str, "key": str, "gpu": str, "profile": str})
+        if record is not None and (piece := Piece(record["profile"], record["gpu"])).is_whole():
+            return record["key"], _Kept(piece, record["config"])
         raise FormatError(f"Line {number} is damaged. Delete it to measure its config again.")
 
 

@@ -1,5 +1,6 @@
 """Pickles functions, configs and errors for another process of the same sweep."""
 
+import functools
 import inspect
 import io
 import linecache
@@ -15,6 +16,7 @@ from kernelscope.exceptions import ProfilerException
 from kernelscope.sweep.errors import describe_error
 
 _TRITON_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
+_Cached: Any = type(functools.cache(int))
 
 
 def _imported(module: str, name: str) -> Any:
@@ -29,7 +31,11 @@ def _jitted(kind: Any, function: Any, lines: list[str], options: dict[str, Any])
     return kind(function, **options)
 
 
-def _wrapped_function(kernel: object) -> Callable[..., Any] | None:
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
+def wrapped_function(kernel: object) -> Callable[..., Any] | None:
     """The Python function behind a kernel object of Triton, Warp or Numba."""
     if type(kernel).__module__.partition(".")[0] not in ("triton", "warp", "numba", "numba_cuda"):
         return None
@@ -42,7 +48,12 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
     """Kernel objects hold locks and compiled code, so they are imported or built afresh."""
 
     def reducer_override(self, value: Any) -> Any:
-        function = _wrapped_function(value)
+        # Pickle sends these by name, which a worker can't look up in the caller's script.
+        if isinstance(value, _Cached) and (
+            value.__module__ == "__main__" or "<locals>" in value.__qualname__
+        ):
+            return _cached, (value.__wrapped__, value.cache_parameters())
+        function = wrapped_function(value)
         if function is None:
             return super().reducer_override(value)
         module, name = function.__module__, function.__name__
@@ -65,6 +76,16 @@ def pack(value: object, what: str) -> bytes:
             "pickled inside the function, or import it there from a module."
         ) from error
     return stream.getvalue()
+
+
+def unpack(packed: bytes, what: str) -> Any:
+    try:
+        return pickle.loads(packed)
+    except Exception as error:
+        raise ProfilerException(
+            f"{what} can't be loaded by a worker ({describe_error(error)}). Put what it uses in a "
+            "module that the workers can import, and give them the caller's version of Python."
+        ) from error
 
 
 class WorkerTraceback(Exception):

@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from typing import Any
 
 from kernelscope._native.devices import Device
 from kernelscope.exceptions import BusyError, ProfilerException
-from kernelscope.sweep.gpu_lock import gpu_lock
+from kernelscope.gpu_lock import gpu_lock
 from kernelscope.workers.child import Fault, Start
 from kernelscope.workers.pieces import Piece
 from kernelscope.workers.resume import Cards
@@ -27,6 +28,8 @@ from kernelscope.workers.shipping import PackedError
 _IDLE_S = 5.0
 _GRACE_S = 5.0
 _POLL_S = 0.1
+_LONGEST_BATCH_S = 1.0
+"""Configs may be far slower than those by which their batch was sized."""
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,14 @@ class Batch:
     sweep: str
     start: Start
     cards: Cards
+    first: int
+    """The first config's position. Without it, Dask would run equal batches only once."""
     configs: list[bytes]
 
 
 @dataclass
 class Outcome:
-    """The pieces of a batch's first configs, and the error that stopped the rest."""
+    """The pieces of a batch's first configs. Unless an error stopped it, the rest are to do."""
 
     worker: str
     pieces: list[Piece] = field(default_factory=list)
@@ -60,7 +65,11 @@ class _Child:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         if gpu is not None:
             environment["CUDA_VISIBLE_DEVICES"] = gpu
-        program = f"from kernelscope.workers.child import main; main({theirs.fileno()})"
+        # Python puts the current folder first, where a file could hide one of the caller's modules.
+        program = (
+            "import sys; sys.path[:] = filter(None, sys.path); "
+            f"from kernelscope.workers.child import main; main({theirs.fileno()})"
+        )
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-c", program],
@@ -182,6 +191,7 @@ class _Station:
         first_child = self._child
         batch.cards.check(self._child.device.name)
         with gpu_lock(self._child.device.uuid):
+            deadline = time.monotonic() + _LONGEST_BATCH_S
             try:
                 for config in batch.configs:
                     if batch.sweep in _ended:
@@ -189,6 +199,8 @@ class _Station:
                     if not self._child.is_alive():
                         self._child = _Child(batch.sweep, gpu)
                     outcome.pieces.append(self._child.measure(batch.start, config))
+                    if time.monotonic() > deadline:
+                        break
                 merged = self._child.end_batch()
                 outcome.merged = merged if self._child is first_child else None
             except BaseException:
