@@ -156,7 +156,7 @@ def test_errors_and_warnings_come_home_and_the_pool_lives_on(pool):
 
     with pytest.raises(KeyError) as caught:
         kernel(executor=pool)(raises)(KeyError)
-    assert "in raises" in str(caught.value.__cause__)
+    assert "in raises\n    raise error()" in str(caught.value.__cause__)
     with pytest.raises(ProfilerException, match=r"A worker raised Unpicklable.*no luck"):
         kernel(executor=pool)(raises)(Unpicklable)
     with pytest.raises(UnknownMetricError):

@@ -79,9 +79,10 @@ def parse_placement(
     resume: str | os.PathLike[str] | None,
     thermal_device: int | None,
 ) -> Placement:
-    if executor is not None and not hasattr(executor, "submit"):
+    if executor is not None and (isinstance(executor, type) or not hasattr(executor, "submit")):
         raise TypeError(
-            f"executor must be a concurrent.futures executor, not {type(executor).__name__}."
+            "executor must be a concurrent.futures executor, such as ProcessPoolExecutor(2), not "
+            f"{type(executor).__name__}."
         )
     if executor is not None and hasattr(executor, "get_executor"):
         executor = executor.get_executor()  # a Dask client's own futures are of another kind

@@ -4,10 +4,12 @@ import functools
 import inspect
 import io
 import linecache
+import marshal
 import pickle
 import sys
 import traceback
 from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import cloudpickle
@@ -48,6 +50,9 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
     """Kernel objects hold locks and compiled code, so they are imported or built afresh."""
 
     def reducer_override(self, value: Any) -> Any:
+        # cloudpickle drops the file's name, which tracebacks and Triton's line tables need.
+        if isinstance(value, CodeType):
+            return marshal.loads, (marshal.dumps(value),)
         # Pickle sends these by name, which a worker can't look up in the caller's script.
         if isinstance(value, _Cached) and (
             value.__module__ == "__main__" or "<locals>" in value.__qualname__
