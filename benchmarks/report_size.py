@@ -54,6 +54,13 @@ def program(count):
     return launches(count, regions, np.arange(count) // 10)
 
 
+def ranges(count):
+    """Each launch has a range with a name of its own, as under PyTorch's emit_nvtx."""
+    names = [f"step {row // 100}/forward/aten::mm, op_id = {row}" for row in range(count)]
+    regions = {"annotation": names, "status": ["ok"] * count, "device": [0] * count}
+    return launches(count, regions, np.arange(count))
+
+
 def sweep(count):
     """One launch to a region, which makes the most results."""
     rows, configs = np.arange(count), count // (VARIANTS * RUNS)
@@ -98,7 +105,7 @@ def measure(make, count, folder):
 def main():
     is_met = True
     with tempfile.TemporaryDirectory() as folder:
-        for make in (program, sweep):
+        for make in (program, ranges, sweep):
             small, large = (measure(make, count, Path(folder)) for count in (SMALL, LARGE))
             growth = large / small
             print(f"{'':8}{growth[0]:.1f} times the time, and {growth[1]:.1f} times the memory")

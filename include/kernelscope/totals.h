@@ -28,9 +28,10 @@ typedef enum ks_grouping {
     KS_BY_PROCESS = 32
 } ks_grouping;
 
-/* `by` is any of ks_grouping's values, joined with |. Unless it is NULL, `groups` gets the row
- * that each activity counts towards, or KS_NONE, for ks_values_summarize to use on any metric. */
-KS_API ks_status ks_profile_totals(const ks_profile *profile, unsigned by, int64_t *groups,
-                                   ks_table **totals);
+/* `by` is any of ks_grouping's values, joined with |. The table stops after `most_rows` rows,
+ * unless that is 0. Unless it is NULL, `groups` gets the row that each activity counts towards in
+ * the whole table, or KS_NONE, for ks_values_summarize to use on any metric. */
+KS_API ks_status ks_profile_totals(const ks_profile *profile, unsigned by, size_t most_rows,
+                                   int64_t *groups, ks_table **totals);
 
 #endif

@@ -147,18 +147,6 @@ static ks_status check_positions(const int64_t *positions, size_t count, size_t 
     return KS_OK;
 }
 
-static ks_status make_table(const ks_schema *schema, const summary_row *rows, size_t count,
-                            ks_table **table) {
-    ks_status status = ks_table_new(schema, table);
-    for (size_t at = 0; status == KS_OK && at < count; at++)
-        status = ks_table_push(*table, &rows[at]);
-    if (status != KS_OK) {
-        ks_table_free(*table);
-        *table = NULL;
-    }
-    return status;
-}
-
 ks_status ks_values_summarize(const double *values, const int64_t *groups, size_t count,
                               size_t group_count, ks_table **summary) {
     if (!summary || (count && (!values || !groups)))
@@ -167,12 +155,20 @@ ks_status ks_values_summarize(const double *values, const int64_t *groups, size_
     ks_status status = check_positions(groups, count, group_count, "group");
     if (status != KS_OK)
         return status;
-    summary_row *rows = calloc(group_count ? group_count : 1, sizeof *rows);
-    status = rows ? summarize_groups(values, groups, count, rows, group_count) : ks_out_of_memory();
+    ks_table *table;
+    status = ks_table_new(&unlabelled_schema, &table);
+    /* It has no texts to copy, so its rows are filled in place. */
     if (status == KS_OK)
-        status = make_table(&unlabelled_schema, rows, group_count, summary);
-    free(rows);
-    return status;
+        status = ks_grow(&table->rows, &table->capacity, group_count, sizeof(summary_row));
+    if (status == KS_OK)
+        status = summarize_groups(values, groups, count, table->rows, group_count);
+    if (status != KS_OK) {
+        ks_table_free(table);
+        return status;
+    }
+    table->count = group_count;
+    *summary = table;
+    return KS_OK;
 }
 
 ks_status ks_values_normalize(const double *values, const int64_t *baselines, size_t count,

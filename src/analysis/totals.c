@@ -23,7 +23,6 @@ typedef struct total {
     double total_ns, share_pct, mean_ns, median_ns, min_ns, max_ns;
     int64_t ranks, slowest_rank;
     double slowest_rank_ns, fastest_rank_ns;
-    size_t group; /* its position before sorting */
 } total;
 
 static const ks_field fields[] = {
@@ -54,6 +53,12 @@ typedef struct rank_total {
     double ns;
 } rank_total;
 
+/* Sorted in place of the totals, which are ten times the size. */
+typedef struct standing {
+    double ns;
+    size_t group;
+} standing;
+
 typedef struct tally {
     const ks_profile *profile;
     unsigned by;
@@ -62,6 +67,8 @@ typedef struct tally {
     KS_ARRAY(total) totals;
     KS_ARRAY(rank_total) ranks;
     ks_map group_of_key, position_of_rank;
+    standing *order;
+    double all_ns;
 } tally;
 
 static bool is_launch(const ks_profile *profile, const ks_activity *activity) {
@@ -105,7 +112,6 @@ static ks_status find_group(tally *self, const ks_activity *activity, int64_t *g
         .kernel_row = shared.kernel_row,
         .process = shared.process,
         .gpu = shared.gpu,
-        .group = self->totals.count,
     };
     ks_status status = ks_array_push(&self->totals, added);
     return status == KS_OK ? ks_map_put(&self->group_of_key, &shared, sizeof shared, *group)
@@ -170,63 +176,76 @@ static void compare_ranks(tally *self) {
     }
 }
 
-static ks_status describe_groups(tally *self) {
-    ks_table *summary;
-    ks_status status =
-        ks_values_summarize(self->durations, self->groups, self->profile->activities.count,
-                            self->totals.count, &summary);
-    if (status != KS_OK)
-        return status;
-    double all_ns = 0;
-    for (size_t at = 0; at < self->totals.count; at++)
-        all_ns += self->totals.items[at].total_ns;
-    compare_ranks(self);
-    for (size_t at = 0; at < self->totals.count; at++) {
-        total *group = &self->totals.items[at];
-        group->total_ns = group->timed ? group->total_ns : NAN;
-        group->share_pct = 100 * group->total_ns / all_ns;
-        group->mean_ns = ks_table_real(summary, at, "mean");
-        group->median_ns = ks_table_real(summary, at, "median");
-        group->min_ns = ks_table_real(summary, at, "min");
-        group->max_ns = ks_table_real(summary, at, "max");
-        if (group->ranks < 2) {
-            group->slowest_rank = KS_NONE;
-            group->slowest_rank_ns = group->fastest_rank_ns = NAN;
-        }
-    }
-    ks_table_free(summary);
-    return KS_OK;
-}
-
 static int most_time_first(const void *left, const void *right) {
-    const total *a = left, *b = right;
-    double a_ns = fmax(a->total_ns, -1), b_ns = fmax(b->total_ns, -1);
-    if (a_ns != b_ns)
-        return a_ns > b_ns ? -1 : 1;
+    const standing *a = left, *b = right;
+    if (a->ns != b->ns)
+        return a->ns > b->ns ? -1 : 1;
     return (a->group > b->group) - (a->group < b->group);
 }
 
-static ks_status publish(tally *self, int64_t *groups, ks_table **table) {
-    int64_t *row_of_group = calloc(self->totals.count + 1, sizeof *row_of_group);
-    ks_status status = row_of_group ? ks_table_new(&schema, table) : ks_out_of_memory();
-    if (self->totals.count > 1)
-        qsort(self->totals.items, self->totals.count, sizeof(total), most_time_first);
-    for (size_t row = 0; status == KS_OK && row < self->totals.count; row++) {
-        row_of_group[self->totals.items[row].group] = (int64_t)row;
-        status = ks_table_push(*table, &self->totals.items[row]);
+/* Fills self->order, and makes self->groups count in that order. */
+static ks_status sort_groups(tally *self) {
+    size_t count = self->totals.count;
+    self->order = calloc(count + 1, sizeof *self->order);
+    int64_t *row_of_group = calloc(count + 1, sizeof *row_of_group);
+    if (!self->order || !row_of_group) {
+        free(row_of_group);
+        return ks_out_of_memory();
     }
-    for (size_t at = 0; status == KS_OK && groups && at < self->profile->activities.count; at++)
-        groups[at] = self->groups[at] == KS_NONE ? KS_NONE : row_of_group[self->groups[at]];
+    for (size_t at = 0; at < count; at++) {
+        const total *group = &self->totals.items[at];
+        self->order[at] = (standing){group->timed ? group->total_ns : -1, at};
+        self->all_ns += group->total_ns;
+    }
+    qsort(self->order, count, sizeof *self->order, most_time_first);
+    for (size_t row = 0; row < count; row++)
+        row_of_group[self->order[row].group] = (int64_t)row;
+    for (size_t at = 0; at < self->profile->activities.count; at++)
+        if (self->groups[at] != KS_NONE)
+            self->groups[at] = row_of_group[self->groups[at]];
+    free(row_of_group);
+    return KS_OK;
+}
+
+static total describe(const tally *self, const ks_table *summary, size_t row) {
+    total group = self->totals.items[self->order[row].group];
+    group.total_ns = group.timed ? group.total_ns : NAN;
+    group.share_pct = 100 * group.total_ns / self->all_ns;
+    group.mean_ns = ks_table_real(summary, row, "mean");
+    group.median_ns = ks_table_real(summary, row, "median");
+    group.min_ns = ks_table_real(summary, row, "min");
+    group.max_ns = ks_table_real(summary, row, "max");
+    if (group.ranks < 2) {
+        group.slowest_rank = KS_NONE;
+        group.slowest_rank_ns = group.fastest_rank_ns = NAN;
+    }
+    return group;
+}
+
+static ks_status publish(tally *self, size_t most_rows, ks_table **table) {
+    size_t count = self->profile->activities.count;
+    size_t rows = most_rows && most_rows < self->totals.count ? most_rows : self->totals.count;
+    for (size_t at = 0; at < count; at++)
+        if (self->groups[at] >= (int64_t)rows)
+            self->groups[at] = KS_NONE;
+    ks_table *summary;
+    ks_status status = ks_values_summarize(self->durations, self->groups, count, rows, &summary);
+    if (status == KS_OK)
+        status = ks_table_new(&schema, table);
+    for (size_t row = 0; status == KS_OK && row < rows; row++) {
+        total group = describe(self, summary, row);
+        status = ks_table_push(*table, &group);
+    }
+    ks_table_free(summary);
     if (status != KS_OK) {
         ks_table_free(*table);
         *table = NULL;
     }
-    free(row_of_group);
     return status;
 }
 
-ks_status ks_profile_totals(const ks_profile *profile, unsigned by, int64_t *groups,
-                            ks_table **totals) {
+ks_status ks_profile_totals(const ks_profile *profile, unsigned by, size_t most_rows,
+                            int64_t *groups, ks_table **totals) {
     if (!profile || !totals)
         return ks_fail(KS_ERROR_ARGUMENT, "Totals need a profile and a place to go.");
     *totals = NULL;
@@ -239,15 +258,20 @@ ks_status ks_profile_totals(const ks_profile *profile, unsigned by, int64_t *gro
                                                      : ks_out_of_memory();
     for (size_t row = 0; status == KS_OK && row < count; row++)
         status = add_activity(&self, row);
+    ks_map_clear(&self.group_of_key);
+    ks_map_clear(&self.position_of_rank);
+    if (status == KS_OK) {
+        compare_ranks(&self);
+        status = sort_groups(&self);
+    }
+    if (status == KS_OK && groups)
+        memcpy(groups, self.groups, count * sizeof *groups);
     if (status == KS_OK)
-        status = describe_groups(&self);
-    if (status == KS_OK)
-        status = publish(&self, groups, totals);
+        status = publish(&self, most_rows, totals);
+    free(self.order);
     free(self.durations);
     free(self.groups);
     free(self.totals.items);
     free(self.ranks.items);
-    ks_map_clear(&self.group_of_key);
-    ks_map_clear(&self.position_of_rank);
     return status;
 }

@@ -57,7 +57,7 @@ static int free_profile(void **state) {
 static void test_kernels_come_by_time_with_their_slowest_rank(void **state) {
     ks_table *table;
     int64_t groups[7];
-    assert_ok(ks_profile_totals(*state, KS_BY_KERNEL, groups, &table));
+    assert_ok(ks_profile_totals(*state, KS_BY_KERNEL, 0, groups, &table));
     assert_memory_equal(groups, ((int64_t[]){1, 1, 1, 1, 0, KS_NONE, 2}), sizeof groups);
     assert_string_equal(ks_table_text(table, 0, "kernel"), "gemm");
     assert_int_equal(ks_table_int(table, 0, "slowest_rank"), KS_NONE);
@@ -86,16 +86,27 @@ static void test_each_grouping_tells_more_apart(void **state) {
                                 {KS_BY_KERNEL | KS_BY_ANNOTATION | KS_BY_CONFIG, 4}};
     ks_table *table;
     for (size_t at = 0; at < KS_COUNT(rows); at++) {
-        assert_ok(ks_profile_totals(*state, rows[at][0], NULL, &table));
+        assert_ok(ks_profile_totals(*state, rows[at][0], 0, NULL, &table));
         assert_int_equal(ks_table_row_count(table), rows[at][1]);
         ks_table_free(table);
     }
-    assert_fails(ks_profile_totals(*state, 64, NULL, &table), KS_ERROR_ARGUMENT, "ks_grouping");
+    assert_fails(ks_profile_totals(*state, 64, 0, NULL, &table), KS_ERROR_ARGUMENT, "ks_grouping");
+}
+
+static void test_a_short_table_keeps_the_shares_and_groups_of_the_whole(void **state) {
+    ks_table *table;
+    int64_t groups[7];
+    assert_ok(ks_profile_totals(*state, KS_BY_KERNEL, 1, groups, &table));
+    assert_memory_equal(groups, ((int64_t[]){1, 1, 1, 1, 0, KS_NONE, 2}), sizeof groups);
+    assert_int_equal(ks_table_row_count(table), 1);
+    assert_true(ks_table_real(table, 0, "share_pct") == 85);
+    assert_true(ks_table_real(table, 0, "median_ns") == 850);
+    ks_table_free(table);
 }
 
 static ks_status total_by_shape(void *profile) {
     ks_table *table;
-    ks_status status = ks_profile_totals(profile, KS_BY_SHAPE, NULL, &table);
+    ks_status status = ks_profile_totals(profile, KS_BY_SHAPE, 0, NULL, &table);
     ks_table_free(table);
     return status;
 }
@@ -108,6 +119,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_kernels_come_by_time_with_their_slowest_rank),
         cmocka_unit_test(test_each_grouping_tells_more_apart),
+        cmocka_unit_test(test_a_short_table_keeps_the_shares_and_groups_of_the_whole),
         cmocka_unit_test(test_allocation_failures),
     };
     return cmocka_run_group_tests(tests, make_profile, free_profile);

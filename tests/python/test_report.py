@@ -161,6 +161,21 @@ def test_a_long_table_keeps_its_largest_rows_and_counts_the_rest():
     assert len(page) < 1e6
 
 
+def test_many_ranges_are_counted_though_only_the_largest_are_read(tmp_path, capsys):
+    profile, count = program(), 2_500
+    profile.tables.append("regions", {"annotation": [f"step {n}" for n in range(count)]})
+    launches = {"kind": ["kernel"] * count, "device": [0] * count, "start_ns": [0] * count}
+    profile.tables.append(
+        "activities", {**launches, "region": range(count), "end_ns": range(count)}
+    )
+    table = widgets(profile_page(profile))["kernels"][0]["tables"][-1]
+    assert table["rows"][0][0] == "step 2499"
+    assert len(table["rows"]) + table["omitted"] == count
+    profile.save(tmp_path / "p.json")
+    main(["report", str(tmp_path / "p.json"), "--top", "1250"])
+    assert "step 1250\nand 1,250 more, with 25.0% of the time" in capsys.readouterr().out
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.text("a \t\r\f\"'/*#\\<é\ufeff", max_size=12), min_size=1, max_size=8))
 def test_colouring_changes_no_character_and_no_line_number(lines):

@@ -26,3 +26,13 @@ def test_a_new_profile_has_every_table_empty():
 def test_a_dangling_reference_is_refused():
     with pytest.raises(FormatError, match="row 3 of 'configs'"):
         Tables().append("regions", {"config": [3]})
+
+
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_texts_that_c_cannot_hold_are_spelt_out_and_stay_in_their_rows(repeats):
+    tables = Tables()
+    tables.append("configs", {"label": []})
+    tables.append("configs", {"label": ["", "a\0b", "\udcff", "\u884c", "z"] * repeats})
+    assert (
+        tables["configs"]["label"].tolist() == ["", "a\\x00b", "\\udcff", "\u884c", "z"] * repeats
+    )

@@ -5,6 +5,7 @@ import itertools
 import os
 import weakref
 from ctypes import c_char_p, c_int64, c_size_t, c_void_p
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,9 @@ class Tables:
     def __getitem__(self, name: str) -> table.Columns:
         """A copy of one table."""
         return table.read_table(self._find(name))
+
+    def column(self, name: str, column: str) -> NDArray[Any]:
+        return table.read_column(self._find(name), column, self.column_types(name)[column])
 
     def tail(self, name: str, first_row: int) -> table.Columns:
         return table.read_table(self._find(name), first_row)

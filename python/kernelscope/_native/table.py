@@ -1,7 +1,7 @@
 """Moves C tables to and from columns: numpy arrays of int64, float64 or str objects."""
 
 import ctypes
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import c_char_p, c_int, c_size_t, c_void_p
 from typing import Any
@@ -37,17 +37,22 @@ def column_types(table: int) -> dict[str, int]:
 
 def read_table(table: int, first_row: int = 0) -> Columns:
     """Copies every column of a C table."""
+    types = column_types(table)
+    return {name: read_column(table, name, kind, first_row) for name, kind in types.items()}
+
+
+def read_column(table: int, name: str, kind: int, first_row: int = 0) -> NDArray[Any]:
     rows = max(row_count(table) - first_row, 0)
-    columns: Columns = {}
-    for name, kind in column_types(table).items():
-        cells: NDArray[Any] = np.empty(rows, np.float64 if kind == REAL else np.int64)
-        _read_tail(table, encode(name), first_row, cells.ctypes.data)
-        if kind == TEXT:
-            addresses, positions = np.unique(cells, return_inverse=True)
-            texts = [decode(ctypes.string_at(address)) for address in addresses.tolist()]
-            cells = np.array(texts, dtype=object)[positions]
-        columns[name] = cells
-    return columns
+    cells: NDArray[Any] = np.empty(rows, np.float64 if kind == REAL else np.int64)
+    _read_tail(table, encode(name), first_row, cells.ctypes.data)
+    return _texts_at(cells) if kind == TEXT else cells
+
+
+def _texts_at(addresses: NDArray[np.int64]) -> NDArray[np.object_]:
+    """Decodes each distinct text once, and all in one call, as there may be millions."""
+    distinct, positions = np.unique(addresses, return_inverse=True)
+    texts = decode(b"\0".join((c_char_p * len(distinct)).from_buffer(distinct.data))).split("\0")
+    return np.array(texts, dtype=object)[positions]
 
 
 def call_for_table(producer: Callable[..., None], *arguments: Any) -> Columns:
@@ -73,7 +78,7 @@ class PackedColumns:
         lengths = {len(cells) for cells in columns.values()}
         if len(lengths) > 1:
             raise ValueError(f"Columns of one table differ in length: {sorted(lengths)}.")
-        self._texts: list[ctypes.Array[ctypes.c_char]] = []
+        self._texts: list[NDArray[np.uint8]] = []
         self._cells = {name: self._pack(cells, types[name]) for name, cells in columns.items()}
         packed = [
             _Column(encode(name), types[name], cells.ctypes.data)
@@ -84,10 +89,20 @@ class PackedColumns:
     def _pack(self, cells: Sequence[Any] | NDArray[Any], kind: int) -> NDArray[Any]:
         if kind != TEXT:
             return np.ascontiguousarray(cells, np.float64 if kind == REAL else np.int64)
-        buffers = {text: ctypes.create_string_buffer(encode(text)) for text in set(cells)}
-        self._texts.extend(buffers.values())
-        address_of = {text: ctypes.addressof(buffer) for text, buffer in buffers.items()}
+        distinct = dict.fromkeys(cells)
+        self._texts.append(block := _end_to_end(distinct))
+        ends = np.flatnonzero(block == 0)
+        addresses = block.ctypes.data + np.concatenate(([0], ends[:-1] + 1))
+        if len(distinct) == len(cells):
+            return addresses
+        address_of = dict(zip(distinct, addresses.tolist(), strict=True))
         return np.fromiter(map(address_of.__getitem__, cells), np.int64, len(cells))
+
+
+def _end_to_end(texts: Iterable[str]) -> NDArray[np.uint8]:
+    """C strings in one block. A buffer for each would take seconds for a million."""
+    joined = "\0".join([text.replace("\0", "\\x00") for text in texts]) + "\0"
+    return np.frombuffer(joined.encode(errors="backslashreplace"), np.uint8)
 
 
 def format_table(columns: ColumnsLike) -> str:

@@ -20,7 +20,7 @@ class NoChartsError(ProfilerException, ImportError):
 def render(page: Page) -> str:
     import jinja2
 
-    widgets = {section.anchor: section.widgets for section in page.sections}
+    widgets = {section.anchor: list(section.widgets) for section in page.sections}
     has_charts = any(widget["type"] in _CHARTS for own in widgets.values() for widget in own)
     scripts = [_plotly()] if has_charts else []
     scripts.append("\n".join(['"use strict";', *map(_asset, _SCRIPTS)]))

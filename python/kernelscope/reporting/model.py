@@ -1,5 +1,6 @@
 """What a page says, apart from how it looks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -23,7 +24,8 @@ class Section:
     anchor: str
     title: str
     introduction: str
-    widgets: list[Widget]
+    widgets: Iterable[Widget]
+    """Read once, and only for a page, so a generator saves the terminal their cost."""
     findings: list[Finding] = field(default_factory=list)
 
 

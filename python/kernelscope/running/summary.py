@@ -12,7 +12,7 @@ from kernelscope._native.library import NONE
 from kernelscope._native.profile import Tables
 from kernelscope._native.summary import summarize
 from kernelscope._native.table import Columns, format_table
-from kernelscope._native.totals import By, totals
+from kernelscope._native.totals import By, group_count, totals
 from kernelscope.formats.source import visible
 
 _DURATION = "gpu__time_duration.sum"
@@ -24,11 +24,12 @@ def sections(tables: Tables, top: int) -> Iterator[str]:
     """The tables of a profile that has launches, with at most `top` rows each."""
     kernels, groups = totals(tables, By.KERNEL)
     yield _headline(tables, kernels)
-    yield _table(kernels, "Kernel", kernels["kernel"], top)
-    ranges, _ = totals(tables, By.ANNOTATION)
+    yield _table(kernels, "Kernel", kernels["kernel"], top, group_count(groups))
+    # One more, as the largest may be the launches outside any range.
+    ranges, of_launch = totals(tables, By.ANNOTATION, min(top, len(groups)) + 1)
     if any(ranges["annotation"]):
         names = np.where(ranges["annotation"] == "", "(outside any range)", ranges["annotation"])
-        yield _table(ranges, "NVTX range", names, top)
+        yield _table(ranges, "NVTX range", names, top, group_count(of_launch))
     if tables.row_count("metrics") > 1:
         yield _metrics(tables, kernels["kernel"], groups, top)
     if tables.row_count("sampled_kernels"):
@@ -61,7 +62,7 @@ def _headline(tables: Tables, kernels: Columns) -> str:
     return visible(f"{launches} of {names}{took} on {cards}{where}.")
 
 
-def _table(groups: Columns, title: str, names: NDArray[Any], top: int) -> str:
+def _table(groups: Columns, title: str, names: NDArray[Any], top: int, count: int) -> str:
     columns = {
         "Share %": groups["share_pct"].round(1),
         "Total ms": groups["total_ns"] / 1e6,
@@ -78,9 +79,10 @@ def _table(groups: Columns, title: str, names: NDArray[Any], top: int) -> str:
         columns["GPU"] = groups["gpu"]
     columns[title] = names  # last, as some run to hundreds of characters
     text = format_table({name: cells[:top] for name, cells in columns.items()}).rstrip()
-    if len(names) > top:
-        share = np.nansum(groups["share_pct"][top:])
-        text += f"\nand {len(names) - top:,} more, with {share:.1f}% of the time"
+    if count > top:
+        text += f"\nand {count - top:,} more"
+        if shown := np.nansum(groups["share_pct"][:top]):
+            text += f", with {max(100 - shown, 0):.1f}% of the time"
     return text
 
 

@@ -90,9 +90,12 @@ def _cuda_version(version: int) -> str:
 
 def _failures(profile: Tables) -> Counter[tuple[str, str]]:
     """Counts the runs by what failed and why. A result may fail in a region that didn't."""
-    regions, results = profile["regions"], profile["results"]
-    has_failed = regions["status"] == "failed"
+    results = profile["results"]
+    has_failed = profile.column("regions", "status") == "failed"
     lacks_value = (results["reason"] != "") & ~has_failed[results["region"]]
+    if not (has_failed.any() or lacks_value.any()):  # spares reading millions of names
+        return Counter()
+    regions = profile["regions"]
     pairs = dict.fromkeys(
         [
             *zip(np.flatnonzero(has_failed), regions["reason"][has_failed], strict=True),

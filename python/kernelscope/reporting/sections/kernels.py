@@ -9,7 +9,7 @@ from kernelscope._native.library import NONE
 from kernelscope._native.profile import Tables
 from kernelscope._native.summary import summarize
 from kernelscope._native.table import Columns
-from kernelscope._native.totals import By, totals
+from kernelscope._native.totals import By, group_count, totals
 from kernelscope.formats.builder import DURATION
 from kernelscope.frames.joins import Ids, follow
 from kernelscope.frames.launches import measured_metrics
@@ -43,20 +43,23 @@ def section(tables: Tables, kernels: Columns, groups: Ids) -> Section | None:
         return Section("kernels", "Kernels", f"{nothing.headline}.", [], [nothing])
     kernels = {**kernels, "kernel": _or(kernels["kernel"], _WHOLE_RANGE)}
     is_sweep = tables.row_count("results") > 0
-    widget = tabs(
-        _totals("By kernel", kernels, names("Kernel", kernels["kernel"])),
-        _by_shape(tables),
-        _by_annotation(tables, "Annotation" if is_sweep else "Range"),
-        _by_process(tables),
-        None if is_sweep else _metrics(tables, kernels, groups),
-    )
+
+    def widgets() -> Iterator[Widget]:
+        yield tabs(
+            _totals("By kernel", kernels, names("Kernel", kernels["kernel"])),
+            _by_shape(tables),
+            _by_annotation(tables, "Annotation" if is_sweep else "Range"),
+            _by_process(tables),
+            None if is_sweep else _metrics(tables, kernels, groups),
+        )
+
     findings = [
         *(() if is_sweep else _largest(kernels)),
         *_slowest_rank(kernels),
         *_next_step(tables),
     ]
     introduction = "Every measured launch, added up. Kernels that overlap each count in full."
-    return Section("kernels", "Kernels", introduction, [widget], findings)
+    return Section("kernels", "Kernels", introduction, widgets(), findings)
 
 
 def _or(texts: NDArray[np.object_], absent: str) -> NDArray[np.object_]:
@@ -117,11 +120,12 @@ def _by_shape(tables: Tables) -> Widget | None:
 def _by_annotation(tables: Tables, heading: str) -> Widget | None:
     if not tables.row_count("regions"):
         return None
-    groups, _ = totals(tables, By.ANNOTATION)
+    groups, of_launch = totals(tables, By.ANNOTATION, MOST_ROWS)
     if not any(groups["annotation"]):
         return None
     column = names(heading, _or(groups["annotation"], "(outside any range)"))
-    return _totals(f"By {heading.lower()}", groups, column)
+    widget = _totals(f"By {heading.lower()}", groups, column)
+    return {**widget, "omitted": group_count(of_launch) - len(widget["rows"])}
 
 
 def _by_process(tables: Tables) -> Widget | None:
