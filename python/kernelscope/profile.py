@@ -98,6 +98,9 @@ class Profile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a file that `kernelscope.load` reads. It appears whole or not at all."""
+        from kernelscope.formats.output import check_writable
+
+        check_writable(path)
         self.tables.save(path)
 
     def __reduce__(self) -> tuple[Any, ...]:

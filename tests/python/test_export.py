@@ -1,6 +1,8 @@
 import csv
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -105,7 +107,7 @@ def test_writing_keeps_links_and_permissions():
     assert (Path("real").read_text(), Path("real").stat().st_mode & 0o777) == ("new", 0o600)
 
 
-@pytest.mark.parametrize("path", ["missing/out.csv", "."])
+@pytest.mark.parametrize("path", ["missing/out.csv", ".", "folder/"])
 def test_a_bad_path_is_found_beforehand(path):
     with pytest.raises(OSError, match=f"Can't write '{path}'"):
         check_writable(path)
@@ -128,3 +130,11 @@ def test_what_does_not_fit_is_not_merged(capsys, other, cause):
     assert "'b.json'" in message
     assert cause in message
     assert not Path("job.json").exists()
+
+
+def test_a_recording_of_counters_is_not_merged_with_itself(gpu, capsys):
+    program = [sys.executable, "-c", "from doubles import gpu; gpu.launch()"]
+    run = [sys.executable, "-m", "kernelscope", "run", "--metrics", "dram__bytes_read.sum"]
+    subprocess.run([*run, "-o", "p.json", *program], check=True)
+    assert main(["merge", "p.json", "p.json", "-o", "job.json"]) == 2
+    assert "same launches" in capsys.readouterr().err

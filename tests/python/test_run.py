@@ -425,6 +425,12 @@ def test_mistakes_are_found_before_the_program_runs(run, words, code, message):
     assert message in result.summary
 
 
+def test_a_run_without_an_output_says_that_nothing_was_saved():
+    command = [sys.executable, "-m", "kernelscope", "run", *python("gpu.launch()")]
+    ended = subprocess.run(command, env=os.environ | doubles.ENVIRONMENT, capture_output=True)
+    assert b"Nothing was saved" in ended.stderr
+
+
 def test_the_output_may_not_replace_the_program(run, tmp_path):
     script = tmp_path / "train.py"
     script.write_text("pass")

@@ -3,6 +3,7 @@ has `configure(parser)` and `run(arguments) -> int`."""
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import signal
@@ -14,7 +15,10 @@ from kernelscope.exceptions import ProfilerException
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="kernelscope", description="A GPU kernel profiler.")
+    # A script that abbreviated a flag would break when a later version adds a similar one.
+    parser = argparse.ArgumentParser(
+        prog="kernelscope", description="A GPU kernel profiler.", allow_abbrev=False
+    )
     parser.add_argument("--version", action="version", version=f"kernelscope {__version__}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(__path__):
@@ -23,7 +27,11 @@ def _parser() -> argparse.ArgumentParser:
         module = importlib.import_module(f"{__name__}.{found.name}")
         description = module.__doc__ or ""
         command = commands.add_parser(
-            found.name, help=description.partition("\n")[0], description=description
+            found.name,
+            help=description.partition("\n")[0],
+            description=description,
+            allow_abbrev=False,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
         )
         module.configure(command)
         command.set_defaults(run=module.run)
@@ -31,7 +39,13 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+    words = sys.argv[1:] if argv is None else argv
+    if not words:
+        _parser().print_help(sys.stderr)
+        return 2
+    arguments = _parser().parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the locale lacks
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()

@@ -6,9 +6,15 @@ a regression, and 2 for an error or when there is too little to judge by.
 
 import argparse
 import sys
-from pathlib import PurePath
 
-_FORMAT_OF_SUFFIX = {".md": "markdown", ".json": "json", ".html": "html", ".htm": "html"}
+_FORMAT_OF_SUFFIX = {
+    "": "text",
+    ".txt": "text",
+    ".md": "markdown",
+    ".json": "json",
+    ".html": "html",
+    ".htm": "html",
+}
 
 
 def _percentage(text: str) -> float:
@@ -25,13 +31,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("old", metavar="OLD", help="the baseline")
     add("new", metavar="NEW", help="what is judged")
-    add("-o", "--output", metavar="FILE", help="default: standard output")
+    add("-o", "--output", metavar="FILE", help="where the result goes (default: standard output)")
     add(
         "--format",
         choices=("text", "markdown", "json", "html"),
-        help="default: by the output's suffix",
+        help="what to write (default: by the output's suffix, or text)",
     )
-    add("--metric", default="gpu__time_duration.sum", help="default: %(default)s")
+    add(
+        "--metric",
+        default="gpu__time_duration.sum",
+        metavar="NAME",
+        help="what is compared (default: %(default)s)",
+    )
     add(
         "--fail-above",
         type=_percentage,
@@ -61,10 +72,11 @@ def run(arguments: argparse.Namespace) -> int:
     from kernelscope.comparison import compare_profiles, views
     from kernelscope.comparison.gate import apply_gate
     from kernelscope.formats import read_any
-    from kernelscope.formats.output import check_writable, write_or_print
+    from kernelscope.formats.output import check_writable, format_of, write_or_print
     from kernelscope.reporting import comparison_page
 
     output, threshold = arguments.output or "-", arguments.fail_above
+    kind = arguments.format or format_of(output, _FORMAT_OF_SUFFIX)
     if output != "-":
         check_writable(output, inputs=[arguments.old, arguments.new])
     comparison = compare_profiles(
@@ -76,14 +88,17 @@ def run(arguments: argparse.Namespace) -> int:
         by_kernel=arguments.by_kernel,
         ignore=arguments.ignore,
     )
-    kind = arguments.format or _FORMAT_OF_SUFFIX.get(PurePath(output).suffix.lower(), "text")
     view = {
         "text": views.as_text,
         "markdown": views.as_markdown,
         "json": views.as_json,
         "html": comparison_page,
     }[kind]
-    write_or_print(output, view(comparison, arguments.old, arguments.new))
+    text = view(comparison, arguments.old, arguments.new)
+    if (kind, output) == ("text", "-"):
+        print(text, end="")
+    else:
+        write_or_print(output, text)
     if threshold is None:
         return 0
     outcome = apply_gate(comparison, threshold, higher_is_better=arguments.higher_is_better)

@@ -7,7 +7,7 @@ import argparse
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("profile", metavar="PROFILE")
+    parser.add_argument("profile", metavar="PROFILE", help="a saved profile")
     parser.add_argument(
         "--roofline", metavar="FILE", help="draw the roofline instead, as PNG, SVG or PDF"
     )

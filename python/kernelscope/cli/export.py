@@ -1,14 +1,18 @@
 """Export a profile as CSV, or as a trace that Perfetto opens.
 
-The format follows the output's suffix: .json is a trace, and anything else is CSV.
+The format follows the output's suffix: .csv is CSV, and .json is a trace.
 """
 
 import argparse
 
+_FORMAT_OF_SUFFIX = {"": "csv", ".csv": "csv", ".json": "trace"}
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("profile", metavar="PROFILE", help="a profile, or another tool's CSV file")
-    parser.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="where it goes (default: standard output)"
+    )
     parser.add_argument("--format", choices=("csv", "trace"), help="overrides the suffix")
     parser.add_argument(
         "--rows",
@@ -20,10 +24,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from kernelscope.formats import read_any
-    from kernelscope.formats.output import check_writable, write_or_print
+    from kernelscope.formats.output import check_writable, format_of, write_or_print
 
     output = arguments.output or "-"
-    kind = arguments.format or ("trace" if output.lower().endswith(".json") else "csv")
+    kind = arguments.format or format_of(output, _FORMAT_OF_SUFFIX)
     if kind == "trace" and arguments.rows:
         raise ValueError("--rows is for CSV. Leave it out, or add --format csv.")
     if output != "-":

@@ -24,6 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     from kernelscope.formats.profile_file import read_profile
     from kernelscope.formats.source import visible
 
+    if arguments.output == "-":
+        raise ValueError("A profile is saved to a file. Give -o its name.")
     check_writable(arguments.output, inputs=arguments.profiles)
     joined = Tables()
     for path in arguments.profiles:
@@ -63,12 +65,18 @@ def _processes(tables: Tables) -> set[tuple[str, int]]:
 
 
 def _launches(tables: Tables) -> set[tuple[str, int, int]]:
-    """Where and when each launch or region began, which no other recording shares."""
+    """Where and when each launch, region or reading was, which no other recording shares."""
     devices, processes = tables["devices"], tables["processes"]
     found: set[tuple[str, int, int]] = set()
-    for rows in (tables["regions"], tables["activities"]):
-        known = (rows["start_ns"] >= 0) & (rows["device"] >= 0)
-        process = devices["process"][rows["device"][known]]
-        places = (processes["host"][process], processes["pid"][process], rows["start_ns"][known])
+    # Launches that were measured with counters have no timestamps.
+    for table, time in {
+        "regions": "start_ns",
+        "activities": "start_ns",
+        "conditions": "time_ns",
+    }.items():
+        times, device = tables.column(table, time), tables.column(table, "device")
+        known = (times >= 0) & (device >= 0)
+        process = devices["process"][device[known]]
+        places = (processes["host"][process], processes["pid"][process], times[known])
         found.update(zip(*(cells.tolist() for cells in places), strict=True))
     return found

@@ -4,7 +4,8 @@ The input may also be a CSV file from Nsight Python or ncu. It needs no GPU.
 """
 
 import argparse
-import sys
+
+_OTHER_FORMATS = (".json", ".csv", ".md", ".txt", ".pdf", ".png", ".svg")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,23 +17,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from kernelscope.formats import read_any
-    from kernelscope.formats.output import check_writable, write_file
+    from kernelscope.formats.output import check_writable, write_or_print
     from kernelscope.formats.source import reading
     from kernelscope.reporting import profile_page, terminal
 
     if arguments.top < 1:
         raise ValueError("Give --top a whole number from 1 up.")
-    if is_file := arguments.output not in (None, "-"):
-        check_writable(arguments.output, inputs=[arguments.profile])
+    output = arguments.output
+    if output not in (None, "-"):
+        check_writable(output, inputs=[arguments.profile])
+        if output.lower().endswith(_OTHER_FORMATS):
+            raise ValueError(
+                "A report is a page, so end its name in .html. Leave -o out for text, or use "
+                "`kernelscope export` for CSV or a trace."
+            )
     profile = read_any(arguments.profile)
     with reading(arguments.profile):  # some damage shows only in the analyses
-        if arguments.output is None:
-            summary = terminal.as_text(profile, arguments.top)
-            content = summary.encode(sys.stdout.encoding, "backslashreplace")
+        if output is None:
+            print(terminal.as_text(profile, arguments.top), end="")
         else:
-            content = profile_page(profile).encode()  # as the page declares, whatever the locale
-    if is_file:
-        write_file(arguments.output, content)
-    else:
-        sys.stdout.buffer.write(content)
+            write_or_print(output, profile_page(profile))
     return 0

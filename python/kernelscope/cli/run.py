@@ -176,9 +176,11 @@ def _print(tables: Tables, arguments: argparse.Namespace) -> None:
         if has_launches and not arguments.quiet
         else []
     )
-    if has_launches and arguments.output and not arguments.quiet:
+    if parts and arguments.output:
         path = visible(shlex.quote(arguments.output))
         notes.append(f"Saved {path}. For a page, run `kernelscope report {path} -o report.html`.")
+    elif parts:
+        notes.append("Nothing was saved. To keep the profile, put -o FILE before the command.")
     if notes:
         parts.append("\n".join(notes))
     if parts:

@@ -5,7 +5,7 @@ import os
 import secrets
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,7 +18,7 @@ def check_writable(path: FilePath, *, inputs: Iterable[FilePath] = ()) -> None:
     if any(target.is_file() and Path(one).is_file() and target.samefile(one) for one in inputs):
         raise ValueError(f"'{visible(os.fspath(path))}' is an input too. Choose another output.")
     with _naming(path):
-        if target.is_dir():
+        if target.is_dir() or os.fspath(path).endswith("/"):
             raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
         _refuse_read_only(target)
         if not _is_stream(path):
@@ -49,12 +49,23 @@ def write_file(path: FilePath, content: bytes | str | Iterable[str]) -> None:
             draft.unlink(missing_ok=True)
 
 
-def write_or_print(path: FilePath | None, content: str | Iterable[str]) -> None:
-    """Without a path, or with "-", the text goes to standard output."""
-    if path is None or path == "-":
-        sys.stdout.writelines([content] if isinstance(content, str) else content)
+def write_or_print(path: str, content: str | Iterable[str]) -> None:
+    """With "-", standard output gets the bytes that a file would: UTF-8, whatever the locale."""
+    if path == "-":
+        sys.stdout.buffer.writelines(_encoded(content))
     else:
         write_file(path, content)
+
+
+def format_of(path: str, by_suffix: Mapping[str, str]) -> str:
+    """The format that an output's name asks for. The suffix "" gives the default."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in by_suffix:
+        raise ValueError(
+            f"'{visible(path)}' names no format that this command writes. End it in one of "
+            f"{', '.join(filter(None, by_suffix))}, or add --format."
+        )
+    return by_suffix[suffix]
 
 
 def _encoded(content: bytes | str | Iterable[str]) -> Iterable[bytes]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from kernelscope.exceptions import FormatError
 
@@ -69,9 +70,18 @@ def read_utf8(path: FilePath) -> bytes:
     return data
 
 
+def _open(path: FilePath) -> BinaryIO:
+    try:
+        return Path(path).open("rb")
+    except OSError as error:
+        raise type(error)(
+            f"Can't read '{visible(os.fspath(path))}': {error.strerror}. Check the path."
+        ) from None
+
+
 def _read_within_limit(path: FilePath) -> bytes:
     chunks: list[bytes] = []
-    with Path(path).open("rb") as file:
+    with _open(path) as file:
         size = os.fstat(file.fileno()).st_size  # 0 for a pipe, so the chunks are counted too
         while size <= MAX_BYTES and (chunk := file.read(_CHUNK_BYTES)):
             if not chunks and chunk.startswith(b"\0\0\0\0"):

@@ -5,16 +5,12 @@ import hashlib
 from importlib import resources
 
 from kernelscope import __version__
-from kernelscope.exceptions import ProfilerException
+from kernelscope.exceptions import NoChartsError as NoChartsError
 from kernelscope.reporting.model import Page
 from kernelscope.reporting.tables import to_json
 
 _SCRIPTS = ("elements.js", "tables.js", "charts.js", "hotspots.js", "page.js")
 _CHARTS = {"sweep", "roofline", "ratios"}
-
-
-class NoChartsError(ProfilerException, ImportError):
-    """The chart library is not installed."""
 
 
 def render(page: Page) -> str:
