@@ -13,7 +13,7 @@ compile = @cmake -S . -B build/$(1) -DKS_TESTS=ON -DKS_SANITIZE=$(2) --log-level
               -DPython_EXECUTABLE=$(VENV)/bin/python -DCMAKE_RULE_MESSAGES=OFF \
               -DCMAKE_TARGET_MESSAGES=OFF && cmake --build build/$(1)
 
-.PHONY: demo install build test sanitize fuzz check-install lint format clean
+.PHONY: demo install headers build test sanitize fuzz check-install lint format clean
 
 demo: install
 	kernelscope demo
@@ -21,6 +21,9 @@ demo: install
 install:
 	$(call environment)
 	python -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+headers:
+	$(call environment,--build-only)
 
 build:
 	$(call environment,test)

@@ -1,6 +1,8 @@
 """Makes a virtual environment that holds what a Makefile target needs.
 
-usage: python3 tools/environment.py FOLDER [GROUP ...]
+usage: python3 tools/environment.py FOLDER [GROUP ... | --build-only]
+
+A group is a list of pyproject.toml. --build-only leaves out what the Python package needs to run.
 
 The environment also sees the packages of the Python that runs this, and only what is missing from
 both is downloaded. So it works offline where the dependencies are present, and the GPU tests find
@@ -70,7 +72,8 @@ def is_present(requirement: str) -> bool:
 
 
 def install_missing(groups: list[str]) -> None:
-    wanted = [item for key in ("requires", "dependencies", *groups) for item in listed(key)]
+    keys = ["requires"] if groups == ["--build-only"] else ["requires", "dependencies", *groups]
+    wanted = [item for key in keys for item in listed(key)]
     if driver_major_version() == 12:
         wanted += listed("cu12")
     if shutil.which("cmake") is None:

@@ -14,6 +14,10 @@ else:
     __getattr__ = _lazy.attributes(__name__, {"plot": "plots.decorator"})
 
 
+def __dir__() -> list[str]:
+    return __all__
+
+
 def ignore_failures() -> contextlib.suppress:
     """A context manager that drops any Exception, so that a sweep goes on with its next step."""
     return contextlib.suppress(Exception)

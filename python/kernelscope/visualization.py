@@ -10,3 +10,7 @@ if TYPE_CHECKING:
     from kernelscope.plots.visualization import visualize
 else:
     __getattr__ = _lazy.attributes(__name__, {"visualize": "plots.visualization"})
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -213,6 +213,8 @@ def test_the_command_shows_suffixes_once(gpu, capsys):
         ([], 0, "speed_of_light"),
         (["occupancy"], 0, "12 metrics on GH100: 1 pass."),
         (["--passes", "dram__bytes.sum,pcie__read_bytes.sum"], 0, ": 2 passes."),
+        (["--passes", "regex:^launch__grid_siz.{1,2}$,launch__block_size"], 0, "2 metrics on"),
+        (["dram__bytes_read.sum,dram__bytes_write.sum"], 0, "dram__bytes_write"),
         (["--passes", "launch__grid_size"], 0, "1 metric on GH100: no hardware counter."),
         (["--passes", "bad"], 2, "'bad' is not a metric of GH100"),
         (["no such thing"], 1, "No metric of GH100 matches"),

@@ -6,6 +6,7 @@ import pandas as pd
 
 import doubles
 import kernelscope
+from kernelscope.cli import main
 from kernelscope.demo import tour, workloads
 from kernelscope.demo.gpu import SOURCE
 from kernelscope.demo.tour import RECORDINGS
@@ -42,6 +43,12 @@ def test_only_what_is_refused_falls_back_to_a_recording(tmp_path, monkeypatch, c
     before, after = capsys.readouterr().out.split("Counters need root.")
     assert "measured just now" in before
     assert "recorded earlier" in after
+
+
+def test_a_folder_that_cannot_be_made_is_named(tmp_path, capsys):
+    (tmp_path / "file").touch()
+    assert main(["demo", "--recorded", "-o", str(tmp_path / "file")]) == 2
+    assert "file': File exists. Name another with -o." in capsys.readouterr().err
 
 
 def test_the_recording_is_of_the_source_as_it_is():

@@ -228,6 +228,7 @@ def test_a_mistake_is_named_and_the_results_are_kept(options, message):
         {"plot_type": "pie"},
         {"show_aggregate": "sum"},
         {"plot_width": 0},
+        {"plot_height": "4"},
         {"row_panels": "n", "col_panels": "n"},
         {"filename": "plot.pgn"},
     ],
@@ -235,6 +236,11 @@ def test_a_mistake_is_named_and_the_results_are_kept(options, message):
 def test_a_bad_option_fails_before_the_sweep(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         plot(**options)
+
+
+def test_decorators_in_the_wrong_order_say_why_there_is_no_plot():
+    with pytest.warns(RuntimeWarning, match="Put it above @analyze.kernel"):
+        plot(None)(lambda: None)()
 
 
 def test_a_raw_frame_is_refused():

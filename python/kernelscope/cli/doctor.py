@@ -1,6 +1,6 @@
 """Check that this machine can measure, and say how to fix what fails.
 
-It times a kernel and reads a counter on each GPU, and changes no setting. The exit status is 1 if
+It times a kernel and reads a counter on each GPU, and changes no setting. The exit code is 1 if
 any check fails.
 """
 

@@ -6,6 +6,7 @@ No GPU is needed. With no pattern, this lists the named sets and the chips.
 from __future__ import annotations
 
 import argparse
+import re
 import sys
 import textwrap
 from typing import TYPE_CHECKING
@@ -21,9 +22,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "patterns",
         nargs="*",
         metavar="PATTERN",
-        help="a regular expression for names (or else descriptions), or a named set",
+        help="a regular expression for names (or else descriptions), or a set; commas separate too",
     )
-    parser.add_argument("--chip", help="such as AD102 (default: this GPU's, or else GH100)")
+    parser.add_argument(
+        "--chip", help="such as AD102, not a card's name (default: this GPU's, or else GH100)"
+    )
     parser.add_argument(
         "--passes",
         action="store_true",
@@ -38,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     if chip is None:
         chip = metrics.CHIP_WITHOUT_GPU
         print(f"There is no GPU here, so this is {chip}. --chip chooses another.", file=sys.stderr)
-    patterns: list[str] = arguments.patterns
+    patterns = _separated(arguments.patterns)
     if not patterns:
         _show_overview(chip)
         return 0
@@ -47,6 +50,12 @@ def run(arguments: argparse.Namespace) -> int:
         _show_plan(chip, patterns)
         return 0
     return _show_matches(chip, patterns)
+
+
+def _separated(arguments: list[str]) -> list[str]:
+    """ncu's users separate names with commas. One between braces belongs to a pattern."""
+    parts = (part.strip() for text in arguments for part in re.split(r",(?![^{]*})", text))
+    return [part for part in parts if part]
 
 
 def _sets(chip: str) -> dict[str, str]:
@@ -68,12 +77,10 @@ def _show_overview(chip: str) -> None:
     print(textwrap.fill(f"Chips: {' '.join(metrics.chips())}", 100, subsequent_indent="  "))
 
 
-def _show_plan(chip: str, arguments: list[str]) -> None:
+def _show_plan(chip: str, names: list[str]) -> None:
     from kernelscope._native import metrics
 
-    # ncu's users separate names with commas, but a pattern may hold one of its own.
-    lists = ([text] if text.startswith("regex:") else text.split(",") for text in arguments)
-    found, passes = metrics.expand(chip, [name.strip() for names in lists for name in names])
+    found, passes = metrics.expand(chip, names)
     _show_table(found)
     cost = {0: "no hardware counter", 1: "1 pass"}.get(passes, f"{passes} passes")
     print(f"{_count(found)} on {chip}: {cost}.")

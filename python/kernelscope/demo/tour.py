@@ -35,7 +35,13 @@ _FILES = {
 
 
 def show(folder: Path, *, recorded: bool) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise type(error)(
+            f"Can't make the folder '{visible(str(folder))}': {error.strerror}. "
+            "Name another with -o."
+        ) from None
     for name in _FILES:
         check_writable(folder / name)
     with contextlib.ExitStack() as resources:

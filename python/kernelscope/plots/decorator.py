@@ -18,6 +18,7 @@ from kernelscope.plots.options import (
     picture_path,
     row_panel,
 )
+from kernelscope.sweep.errors import warn
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 Parameters = ParamSpec("Parameters")
 Results = TypeVar("Results")
+
+_NEEDS_RESULTS = "analyze.plot needs a sweep's results. Put it above @analyze.kernel."
 
 
 def plot(
@@ -98,7 +101,9 @@ def plot(
             if path:
                 _prepare(path)
             results = sweep(*args, **kwargs)
-            if results is not None:
+            if results is None:
+                warn(f"Nothing was plotted. {_NEEDS_RESULTS}")
+            else:
                 _render(results, arranged, _titled(style, title, results), path, print_data)
             return results
 
@@ -125,7 +130,7 @@ def _render(
     results: Any, arrangement: Arrangement, style: Style, path: Path | None, print_data: bool
 ) -> None:
     if not hasattr(results, "to_dataframe"):
-        raise TypeError("analyze.plot needs a sweep's results. Put it above @analyze.kernel.")
+        raise TypeError(_NEEDS_RESULTS)
     from kernelscope.plots.visualization import render
 
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -93,7 +94,8 @@ class Style:
     def __post_init__(self) -> None:
         if self.plot_type not in ("line", "bar"):
             raise ValueError(f"plot_type must be 'line' or 'bar', not {self.plot_type!r}.")
-        if not (0 < self.plot_width <= 100 and 0 < self.plot_height <= 100):
+        sizes = (self.plot_width, self.plot_height)
+        if not all(isinstance(size, numbers.Real) and 0 < float(size) <= 100 for size in sizes):
             raise ValueError("plot_width and plot_height are a panel's inches, from 0 to 100.")
         if self.plot_callback is not None and not callable(self.plot_callback):
             raise TypeError("plot_callback must be a function that takes the Figure.")
