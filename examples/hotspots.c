@@ -1,6 +1,6 @@
 /* Shows which function and line of a kernel takes the time, from C, and saves the profile.
  *
- *     nvcc -lineinfo hotspots.c hotspots_kernel.cu -lkernelscope -o hotspots && ./hotspots */
+ *     nvcc -lineinfo hotspots.c hotspots_kernel.cu $(pkg-config --cflags --libs kernelscope) */
 #include <stdio.h>
 
 #include <kernelscope.h>

@@ -1,6 +1,6 @@
 /* Measures a kernel's time and DRAM reads from C, prints a table and saves the profile.
  *
- *     nvcc saxpy.c saxpy_kernel.cu -lkernelscope -o saxpy && ./saxpy */
+ *     nvcc saxpy.c saxpy_kernel.cu $(pkg-config --cflags --libs kernelscope) -o saxpy */
 #include <stdio.h>
 
 #include <kernelscope.h>
