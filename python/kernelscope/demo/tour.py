@@ -10,6 +10,7 @@ from kernelscope.demo.gpu import SOURCE, Gpu
 from kernelscope.exceptions import (
     BusyError,
     NCUNotAvailableError,
+    NoChartsError,
     NoGPUError,
     NotPermittedError,
     UnsupportedError,
@@ -18,7 +19,6 @@ from kernelscope.formats.csv_output import write_csv
 from kernelscope.formats.output import check_writable, write_file
 from kernelscope.formats.source import visible
 from kernelscope.profile import Profile, load
-from kernelscope.reporting.html import NoChartsError
 
 RECORDINGS = Path(__file__).with_name("recordings")
 
