@@ -112,6 +112,7 @@ def test_a_kernel_with_a_new_shape_or_signature_is_still_matched():
         ({"cache_control": "none"}, "cache policies differ: all and none"),
         ({"card": "H200"}, "cards differ: H100 and H200"),
         ({"replay_mode": "range"}, "replay modes differ"),
+        ({"hotspots": "yes"}, "runs differ: without --hotspots and with --hotspots"),
     ],
 )
 def test_unlike_measurements_get_no_verdict_unless_forced(change, cause):
@@ -195,6 +196,46 @@ def test_fail_above_sets_the_exit_code(command, new, options, code):
     old = sweep({("a", 1): 1e5})
     assert command(old, new, "--fail-above", "3%", *options) == code
     assert command(old, new) == 0
+
+
+def with_a_setup_kernel(setup_ns):
+    profile = recording({("gemm", 1): 1e5})
+    profile.tables.append("kernels", {"name": ["setup"]})
+    launch = {"kind": ["kernel"], "kernel": [1], "device": [0]}
+    profile.tables.append("activities", {**launch, "start_ns": [0], "end_ns": [setup_ns]})
+    return profile
+
+
+@pytest.mark.parametrize(("setup_ns", "code"), [(2_400, 0), (50_000, 2)])
+def test_a_kernel_that_ran_once_stops_a_build_only_if_it_matters(command, setup_ns, code):
+    old, new = with_a_setup_kernel(2_000), with_a_setup_kernel(setup_ns)
+    assert command(old, new, "--fail-above", "3%") == code
+
+
+def test_a_failed_gate_names_the_worst_row(command, capsys):
+    old, new = sweep({("a", 1): 1e5, ("b", 2): 1e5}), sweep({("a", 1): 2e5, ("b", 2): 3e5})
+    assert command(old, new, "--fail-above", "3%", "-o", "out.md") == 1
+    assert capsys.readouterr().err.endswith("The worst: b, n=2\n")
+
+
+def test_the_totals_show_a_kernel_that_was_replaced_by_a_slower_one():
+    comparison = compare_profiles(recording({("a", 1): 1e5}), recording({("b", 1): 2e5}, runs=30))
+    assert "together took 2.000 ms, and now 5.999 ms." in views.as_text(comparison, "old", "new")
+
+
+def test_by_kernel_is_not_advised_when_it_was_given():
+    old, new = recording({("a", 1): 1e5}), recording({("b", 1): 1e5})
+    notes = compare_profiles(old, new, by_kernel=True).notes
+    assert notes == ["Nothing matches. No kernel is in both."]
+
+
+def test_numbered_ranges_point_to_by_kernel():
+    profile = recording({("a", 1): 1e5}, runs=1)
+    profile.tables.append("regions", {"annotation": [f"step {n}" for n in range(9)]})
+    launches = {"kind": ["kernel"] * 9, "kernel": [0] * 9, "device": [0] * 9, "region": range(9)}
+    profile.tables.append("activities", {**launches, "start_ns": [0] * 9, "end_ns": [10**5] * 9})
+    assert "--by-kernel" in compare_profiles(profile, profile).notes[0]
+    assert verdicts(profile, profile, by_kernel=True) == {"": "same"}
 
 
 @pytest.mark.parametrize("text", ["0.03", "-1%", "nan%", "%"])

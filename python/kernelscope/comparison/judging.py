@@ -54,6 +54,9 @@ class Comparison:
     withheld: bool
     """Whether that is why there are no verdicts."""
     notes: list[str]
+    old_total_ns: float
+    new_total_ns: float
+    """The sums over all launches. NaN unless it is launches' times that are compared."""
 
 
 def compare_profiles(
@@ -93,9 +96,11 @@ def compare_profiles(
     rounding = max(map(_rounding, sides))
     judge = _Judge(metric == DURATION, unit == "ns", rounding, margin, withheld)
     rows = [judge.row(pair) for pair in pairs]
-    notes += _notes_on(rows, pairs)
+    notes += _notes_on(rows, pairs, by_region=by_region, by_kernel=by_kernel)
+    has_totals = metric == DURATION and not by_region and not any(map(_has_only_means, pairs))
+    totals = (float(_values(side).sum()) if has_totals else math.nan for side in (before, after))
     functions = function_changes(*sides) if metric == DURATION else []
-    return Comparison(metric, unit, margin, rows, functions, differences, withheld, notes)
+    return Comparison(metric, unit, margin, rows, functions, differences, withheld, notes, *totals)
 
 
 def _metric_row(tables: Tables, metric: str, side: str) -> int:
@@ -224,12 +229,16 @@ def _moments(side: list[Series]) -> Moments:
     )
 
 
-def _notes_on(rows: list[Row], pairs: list[Pair]) -> list[str]:
+def _notes_on(rows: list[Row], pairs: list[Pair], *, by_region: bool, by_kernel: bool) -> list[str]:
     notes = []
     if any(map(_has_only_means, pairs)):
         notes.append("A processed CSV file holds no single runs, so means are compared.")
     if all(row.verdict in ("added", "removed") for row in rows):
-        notes.append("Nothing matches. Try --by-kernel, or --ignore with a column that differs.")
+        advice = "Try --by-kernel, or --ignore with a column that differs."
+        notes.append(f"Nothing matches. {'No kernel is in both.' if by_kernel else advice}")
     if few := sum(not math.isnan(row.ratio) and math.isnan(row.ci95[0]) for row in rows):
-        notes.append(f"No interval for {few} of the rows: that takes 5 runs or launches a side.")
+        note = f"No interval for {few:,} of the rows. That takes 5 runs or launches a side."
+        if not by_region and 2 * few > len(rows) and len({row.annotation for row in rows}) > 1:
+            note += " If the ranges are numbered, add --by-kernel."
+        notes.append(note)
     return notes

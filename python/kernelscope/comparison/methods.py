@@ -29,6 +29,10 @@ def _aspects(old: Tables, new: Tables, *, is_timed: bool) -> Iterator[tuple[str,
     yield "cards", _cards(old), _cards(new)
     if not (_cards(old) and _cards(new)):
         yield "architectures", _capabilities(old), _capabilities(new)
+    sampled = [tables.setting("hotspots") for tables in (old, new)]
+    if is_timed and any(sampled):  # such a run's kernels go one at a time, and are sampled
+        before, after = ("with --hotspots" if one else "without --hotspots" for one in sampled)
+        yield "runs", before, after
     modes = [tables.setting("replay_mode") or "kernel" for tables in (old, new)]
     if "range" in modes:  # a range's value includes the gaps between its kernels
         yield "replay modes", modes[0], modes[1]

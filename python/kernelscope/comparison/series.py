@@ -1,5 +1,6 @@
 """Gathers a profile's values of one metric into the series that are compared."""
 
+import functools
 import json
 import math
 from collections.abc import Collection, Iterator
@@ -124,13 +125,14 @@ class Source:
         region, kernel, device = (activities[key][kept] for key in ("region", "kernel", "device"))
         cells = self._tables.metric_values(self._metric)[kept]
         found = []
+        shape_of = functools.cache(functools.partial(_shape, kernels))
         place = follow(self._place_ids, region, NONE)
         for rows in _members(place, kernel, number(self._cards)[device]):
             row = int(kernel[rows[0]])
             name = kernels["name"][row] if row != NONE else "range"
             series = self._series(region[rows], device[rows[0]], name, cells[rows])
             if row != NONE:
-                series.full_name, series.shape = kernels["full_name"][row], _shape(kernels, row)
+                series.full_name, series.shape = kernels["full_name"][row], shape_of(row)
             found.append(series)
         return found
 

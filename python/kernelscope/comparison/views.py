@@ -12,7 +12,7 @@ from kernelscope.formats.source import visible
 
 _Table = dict[str, list[str]]
 
-_FIGURES = ("Old", "New", "Ratio", "95% interval", "Runs", "Change")
+_FIGURES = ("Old", "New", "Ratio", "95% interval", "Counts", "Change")
 _TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "us"))
 _MARKUP = re.compile(r"([\\`*_\[\]<>|~$&!#@:])")
 
@@ -38,7 +38,7 @@ def _table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> _Table
 
 
 def _kernel_table(comparison: Comparison) -> _Table:
-    headings = ("Annotation", "Config", "Old", "New", "Ratio", "95% interval", "Runs", "Verdict")
+    headings = ("Annotation", "Config", "Old", "New", "Ratio", "95% interval", "Counts", "Verdict")
     return _table(
         (*headings, "Kernel"),
         (
@@ -89,6 +89,9 @@ def _blocks(comparison: Comparison, old: str, new: str) -> list[str | _Table]:
         f"{comparison.metric}{unit}, {new} over {old}: {summary(comparison)}",
         _kernel_table(comparison),
     ]
+    if comparison.old_total_ns > 0:
+        totals = (_amount(ns, "ns") for ns in (comparison.old_total_ns, comparison.new_total_ns))
+        blocks.append(f"All launches together took {', and now '.join(totals)}.")
     if comparison.functions:
         blocks += ["Functions whose own time changed:", _function_table(comparison)]
     return [block for block in (*blocks, *remarks(comparison)) if block]
@@ -149,7 +152,7 @@ def as_json(comparison: Comparison, old: str, new: str) -> str:
         "format": "kernelscope-comparison",
         "version": 1,
         **{"old": old, "new": new},
-        **vars(comparison),
+        **{key: _without_nan(value) for key, value in vars(comparison).items()},
         "rows": [
             {key: _without_nan(cell) for key, cell in row._asdict().items()}
             for row in comparison.rows

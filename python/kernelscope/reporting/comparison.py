@@ -31,10 +31,15 @@ def describe_comparison(comparison: Comparison, old: str, new: str) -> Page:
         list(_findings(comparison, rows)),
     )
     verdicts = Counter(row.verdict for row in rows).most_common()
+    figures = {
+        "Old kernel time": wording.duration(comparison.old_total_ns),
+        "New kernel time": wording.duration(comparison.new_total_ns),
+        **{verdict.capitalize(): wording.whole(count) for verdict, count in verdicts},
+    }
     return Page(
         f"{wording.name(new, 80)} against {wording.name(old, 80)}",
         wording.label(comparison.metric, comparison.unit),
-        {verdict.capitalize(): wording.whole(count) for verdict, count in verdicts},
+        {title: figure for title, figure in figures.items() if figure},
         [changes, *_functions(comparison)],
     )
 
@@ -112,8 +117,8 @@ def _table(rows: list[Row], unit: str) -> Widget:
         tables.amounts("New", [row.new for row in rows], units),
         tables.figures("Ratio", [row.ratio for row in rows], _ratio),
         Column("95% interval", lows, style="number", texts=lambda at: _interval(rows[at])),
-        tables.counts("Old runs", [row.old_count for row in rows]),
-        tables.counts("New runs", [row.new_count for row in rows]),
+        tables.counts("Old count", [row.old_count for row in rows]),
+        tables.counts("New count", [row.new_count for row in rows]),
     )
 
 
