@@ -70,6 +70,27 @@ def test_ncus_raw_page_names_the_card_and_the_nvtx_range():
     assert profile.samples()["Annotation"].tolist()[:2] == ["step", ""]
 
 
+def test_nested_ranges_are_named_as_run_names_them(read):
+    rest = ":none" * 6
+    nested = f'step{rest}""  ""cuBLAS:aten::mm{rest}'
+    text = (DATA / "ncu_scaled_nvtx.csv").read_text().replace(f"step{rest}", nested)
+    assert read(text).samples()["Annotation"][0] == "step/cuBLAS:aten::mm"
+
+
+@pytest.mark.parametrize("frame", ["raw_dataframe", "to_dataframe"])
+def test_an_exported_program_keeps_its_kernels_apart(read, frame):
+    program = sample("ncu_long")
+    again = read(getattr(program, frame)().to_csv(index=False))
+    columns = ["Kernel", "Metric", "AvgValue"]
+    pd.testing.assert_frame_equal(again.to_dataframe()[columns], program.to_dataframe()[columns])
+    assert again.samples()[TIME].notna().all()
+
+
+def test_one_config_may_have_a_row_for_each_kind_of_card(read):
+    profile = read(f"Annotation,Metric,n,AvgValue,GPU\na,{TIME},1,5,A100\na,{TIME},1,3,H100\n")
+    assert profile.to_dataframe()["AvgValue"].tolist() == [5, 3]
+
+
 def rewritten(text, delimiter=",", cell=str):
     rows = csv.reader(line for line in text.splitlines() if not line.startswith("=="))
     result = io.StringIO()

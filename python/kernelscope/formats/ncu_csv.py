@@ -37,7 +37,8 @@ _DEVICE_FACTS = {
     "memory_clock_khz": "memory_clock_rate",
     "memory_bus_bits": "global_memory_bus_width",
 }
-_RANGE = re.compile(r'"[^":]*:([^"]*)(?::[^":]*){6}"')
+_RANGE = re.compile(r'"([^":]*):([^"]*)(?::[^":]*){6}"')
+_UNNAMED_DOMAINS = ("<default domain>", "nsight-python")
 
 
 class _Reading(NamedTuple):
@@ -183,7 +184,11 @@ def _add_launch(builder: Builder, launch: _Launch, name: str) -> None:
     )
     region = NONE
     if ranges := _RANGE.findall(columns["NVTX"]):
-        region = builder.share("regions", annotation=ranges[-1], device=device, status="ok")
+        # As `kernelscope run` names them, so that the two can be compared.
+        path = "/".join(
+            label if domain in _UNNAMED_DOMAINS else f"{domain}:{label}" for domain, label in ranges
+        )
+        region = builder.share("regions", annotation=path, device=device, status="ok")
     place = {"region": region, "device": device, "stream": _integer(columns["Stream"])}
     activity = builder.add("activities", kind="kernel", kernel=kernel, **place)
     for metric, value in launch.values.items():

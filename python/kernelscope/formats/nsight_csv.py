@@ -116,6 +116,7 @@ class _Importer:
     builder: Builder = field(default_factory=Builder)
     encoder: values.Encoder = field(default_factory=values.Encoder)
     configs: dict[tuple[str, ...], int] = field(default_factory=dict)
+    launches: dict[tuple[object, ...], int] = field(default_factory=dict)
     runs: Counter[tuple[object, ...]] = field(default_factory=Counter)
 
     def add_row(self, row: dict[str, Any], line: int) -> None:
@@ -125,7 +126,8 @@ class _Importer:
         unit, power = base_unit(unit) if "__" in name else (unit, 0)
         metric = builder.metric(name, unit, "counter" if "__" in name else "derived", line)
         device, config = self._device(row), self._config(row)
-        series = (row["Annotation"], config, "" if self.is_sweep else row.get("Kernel"))
+        kernel = "" if self.is_sweep else row.get("Kernel")
+        series = (row["Annotation"], config, row.get("GPU"), kernel)
         region = self._region(row, config, self.runs[series, metric], device, line)
         self.runs[series, metric] += 1
 
@@ -169,8 +171,11 @@ class _Importer:
             "status": "failed" if failed else "ok",
             "reason": row.get(FAILURE_REASON, "") if failed else "",
         }
-        if not self.is_sweep:
-            return self.builder.add("regions", **cells)
+        if not self.is_sweep:  # a launch has a row for each metric, and a region to itself
+            launch = (row.get("Kernel"), *cells.values())
+            if launch not in self.launches:
+                self.launches[launch] = self.builder.add("regions", **cells)
+            return self.launches[launch]
         if "AvgValue" in row and run > 0:
             raise FormatError(
                 f"Line {line} is a second row for {quoted(row['Annotation'])} with the same metric "
@@ -203,18 +208,25 @@ def _measured(row: dict[str, Any], line: int) -> float:
     return float(row["AvgValue"] * row["NormalizationValue"])
 
 
+def _is_recording(frame: pd.DataFrame) -> bool:
+    """Our export of a program has several kernels to an annotation, or some outside any."""
+    if "Kernel" not in frame:
+        return False
+    pairs = frame.loc[~frame["Kernel"].isin(["", FAILED_KERNEL]), ["Annotation", "Kernel"]]
+    annotations = pairs.drop_duplicates()["Annotation"]
+    return bool(annotations.duplicated().any() or (annotations == "").any())
+
+
 def read_tables(sheet: Sheet) -> Tables:
     frame = _read_frame(sheet)
     is_processed = "AvgValue" in frame
     own = [name for name in frame.columns if name not in FIXED_COLUMNS]
     parameters = frame_parameters(frame) if is_processed else own
-    # The summary of a recording has no parameters, and a row for each kernel of an annotation.
-    is_recording = is_processed and not own and frame.duplicated(["Annotation", "Metric"]).any()
     if "Unit" in frame:  # a failed run's row may lack it
         unit_of = dict(frame.loc[frame["Unit"] != "", ["Metric", "Unit"]].to_numpy().tolist())
         pairs = zip(frame["Metric"], frame["Unit"], strict=True)
         frame["Unit"] = [unit or unit_of.get(metric, "") for metric, unit in pairs]
-    importer = _Importer(parameters, is_sweep=not is_recording)
+    importer = _Importer(parameters, is_sweep=bool(own) or not _is_recording(frame))
     columns = (frame[name].tolist() for name in frame.columns)
     for line, cells in zip(sheet.lines, zip(*columns, strict=True), strict=True):
         importer.add_row(dict(zip(frame.columns, cells, strict=True)), line)
