@@ -11,6 +11,7 @@ enum {
     SIGNIFICANT_DIGITS = 4,
     MOST_SHARED_DIGITS = 9, /* beyond this, a column's numbers are too unlike to share decimals */
     OWN_DECIMALS = -1,
+    LONGEST_LAST_RULE = 60, /* one long name must not fill a terminal with dashes */
     GAP = 2
 };
 
@@ -121,7 +122,11 @@ static void add_lines(sheet *page) {
     add_repeated(page, '\n', 1);
     for (size_t column = 0; column < schema->field_count; column++) {
         add_repeated(page, ' ', column ? GAP : 0);
-        add_repeated(page, '-', page->columns[column].width);
+        size_t width = page->columns[column].width;
+        bool is_open_ended =
+            column + 1 == schema->field_count && schema->fields[column].type == KS_TEXT;
+        add_repeated(page, '-',
+                     is_open_ended && width > LONGEST_LAST_RULE ? LONGEST_LAST_RULE : width);
     }
     add_repeated(page, '\n', 1);
     for (size_t row = 0; row < page->table->count; row++) {

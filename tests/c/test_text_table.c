@@ -55,6 +55,15 @@ static void wide_and_control_characters_keep_columns_aligned(void **unused) {
                     "\\xff\\x9b   4\n");
 }
 
+#define SIX_TIMES(text) text text text text text text
+
+static void a_long_last_text_is_whole_and_its_rule_is_short(void **unused) {
+    (void)unused;
+    const ks_column column = {"k", KS_TEXT, (const char *const[]){SIX_TIMES("a_long_template")}};
+    assert_laid_out(&column, 1, 1,
+                    "k\n" SIX_TIMES("----------") "\n" SIX_TIMES("a_long_template") "\n");
+}
+
 static ks_status format_warnings(void *profile) {
     char *text;
     ks_status status = ks_table_format(ks_profile_table(profile, "warnings"), &text);
@@ -78,6 +87,7 @@ static void every_allocation_may_fail(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(texts_go_left_and_numbers_right),
+        cmocka_unit_test(a_long_last_text_is_whole_and_its_rule_is_short),
         cmocka_unit_test(unlike_numbers_keep_their_own_digits),
         cmocka_unit_test(wide_and_control_characters_keep_columns_aligned),
         cmocka_unit_test(every_allocation_may_fail),

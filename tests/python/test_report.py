@@ -53,6 +53,14 @@ def test_each_kernel_names_its_slowest_rank():
     assert findings(profile)[1][1] == "Rank 7 is the slowest in reduce"
 
 
+def test_the_straggler_is_named_and_not_the_rank_that_waits_for_it():
+    waiting = ("ncclDevKernel_AllReduce", 900, 0), ("ncclDevKernel_AllReduce", 100, 1)
+    uneven = program(*waiting, ("gemm", 1_000, 0), ("gemm", 1_700, 1), ranks=(0, 1))
+    assert findings(uneven)[1][1] == "Rank 1 is the slowest in gemm"
+    even = program(*waiting, ("gemm", 1_000, 0), ("gemm", 1_001, 1), ranks=(0, 1))
+    assert [topic for topic, _, _ in findings(even)] == ["Time"]
+
+
 def test_the_chart_has_the_frames_means_and_intervals():
     profile = reports.transposes()
     chart = widgets(profile_page(profile))["sweep"][0]

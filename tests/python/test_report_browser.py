@@ -92,6 +92,18 @@ def test_the_filter_reaches_rows_that_are_not_shown_yet(show):
     expect(kernel_names(page)).to_have_count(31)
 
 
+def test_a_long_name_wraps_to_leave_room_for_the_ranks(show):
+    name = "sm90_xmma_gemm" * 9
+    page = show(reports.program((name, 9_000, 0), (name, 8_000, 1), ranks=(0, 1)))
+    expect(page.get_by_role("button", name="Fastest rank's")).to_be_in_viewport(ratio=1)
+
+
+def test_a_chart_label_keeps_the_end_that_tells_rows_apart(show):
+    profile = reports.sweep(["n"], *(("long " * 11, (n,), [5, 6]) for n in (1, 2)))
+    page = show(comparison_page(compare_profiles(profile, profile), "old", "new"))
+    assert [label[-3:] for label in page.locator(".ytick").all_text_contents()] == ["n=1", "n=2"]
+
+
 def test_a_frame_opens_its_source_with_time_and_stalls(show):
     profile = reports.particles()
     lines = profile.hotspots().lines()
@@ -209,7 +221,7 @@ def test_markup_stays_text_in_charts(show):
     page.locator(".plot .point").first.hover(force=True)
     expect(page.locator(".hovertext .line").first).to_have_text(name)
     page = show(comparison_page(compare_profiles(profile, profile), MARKUP, MARKUP))
-    expect(page.locator(".ytick").first).to_contain_text(name)
+    expect(page.locator(".ytick").first).to_contain_text(name[:26])
     expect(page.locator("img, #bold, .plot text a")).to_have_count(0)
 
 

@@ -53,8 +53,8 @@ def _importance(row: Row) -> tuple[bool, bool, float]:
     return row.verdict == "failed", row.verdict in _TONES, change
 
 
-def _label(row: Row) -> str:
-    return wording.label(row.annotation, row.config, "" if row.config else row.kernel, most=60)
+def _label(row: Row, most: int = 60) -> str:
+    return wording.label(row.annotation, row.config, "" if row.config else row.kernel, most=most)
 
 
 def _ratio(value: float) -> str:
@@ -91,7 +91,7 @@ def _chart(rows: list[Row], margin: float) -> Iterator[Widget]:
     drawable = list(filter(_is_drawable, rows))
     points = [
         {
-            "label": _label(row),
+            "label": _label(row, 300),  # the chart shortens it to fit
             "ratio": row.ratio,
             "interval": row.ci95 if all(0 < end < math.inf for end in row.ci95) else None,
             "verdict": row.verdict,

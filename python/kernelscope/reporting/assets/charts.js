@@ -10,7 +10,12 @@ const seriesColour = (at) => `--series-${at % COLOUR_COUNT}`;
 const asText = (text) =>
   text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 const hoverText = (lines) => lines.filter(Boolean).map(asText).join("<br>");
-const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}\u2026` : text);
+
+// Keeps both ends, as a label's range is at one and its kernel or config at the other.
+function shortened(text, most) {
+  const half = Math.floor(most / 2);
+  return text.length > most ? `${text.slice(0, half - 1)}\u2026${text.slice(-half)}` : text;
+}
 
 function errorBars(values, intervals, color) {
   return {

@@ -1,5 +1,6 @@
 """Where the GPU's time went, by kernel, launch shape, range and process."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,6 +32,8 @@ from kernelscope.reporting.tables import (
 )
 
 _WHOLE_RANGE = "(whole range)"
+_COLLECTIVE = re.compile("nccl|nvshmem|all_reduce|cross_device_reduce|multimem_all_")
+_SMALLEST_RANK_GAP = 0.02
 
 
 def section(tables: Tables, kernels: Columns, groups: Ids) -> Section | None:
@@ -195,7 +198,10 @@ def _next_step(tables: Tables) -> Iterator[Finding]:
 
 
 def _slowest_rank(kernels: Columns) -> Iterator[Finding]:
+    """Leaves out collectives, where the ranks that take longest are those that wait."""
     gaps = np.nan_to_num(kernels["slowest_rank_ns"] - kernels["fastest_rank_ns"])
+    is_collective = [bool(_COLLECTIVE.search(name)) for name in kernels["kernel"]]
+    gaps[is_collective | (gaps < _SMALLEST_RANK_GAP * kernels["slowest_rank_ns"])] = 0
     row = int(gaps.argmax())
     if gaps[row] > 0:
         slowest, fastest = (kernels[f"{end}_rank_ns"][row] for end in ("slowest", "fastest"))
@@ -204,5 +210,5 @@ def _slowest_rank(kernels: Columns) -> Iterator[Finding]:
             f"Rank {kernels['slowest_rank'][row]} is the slowest in "
             f"{wording.name(kernels['kernel'][row], 80)}",
             f"It spends {wording.duration(slowest)} there, and the fastest rank "
-            f"{wording.duration(fastest)}. No other kernel has a wider gap.",
+            f"{wording.duration(fastest)}. Apart from collectives, no kernel has a wider gap.",
         )
