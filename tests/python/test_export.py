@@ -48,7 +48,7 @@ def test_a_trace_keeps_every_nanosecond_and_names_its_tracks():
     assert (launch["name"], launch["ts"], launch["dur"]) == ('add"', 1.001, 2.048)
     assert launch["args"] == {"registers": 32}
     assert [event["args"]["name"] for event in names] == [
-        *("train on box, rank 3", "Annotations (host)", "GPU 0 (H100) stream 0")
+        *("Rank 3 on box: train", "Annotations (host)", "Stream 0 on GPU 0 (H100)")
     ]
 
 

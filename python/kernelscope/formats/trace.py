@@ -126,7 +126,7 @@ class _Timeline:
                 else _members(name=kind, cat=kind, args={"bytes": size} if size != NONE else {})
             )
             process, card = cards[device]
-            track = f"{card} stream {stream}" if stream != NONE else card
+            track = f"Stream {stream} on {card}" if stream != NONE else card
             yield self._slice((process, track), start, end, members)
 
     def condition_events(self) -> Iterator[str]:
@@ -143,10 +143,12 @@ class _Timeline:
         """These come last, when every track is known."""
         processes = self._tables["processes"]
         for row, (host, rank) in enumerate(zip(processes["host"], processes["rank"], strict=True)):
-            name = f"{processes['command'][row]} on {host}" + f", rank {rank}" * (int(rank) != NONE)
+            # Perfetto cuts a long name short, and puts a number of its own after each.
+            where = f"Rank {rank} on {host}" if rank != NONE else host
+            name = f"{where}: {processes['command'][row]}"
             yield f"{{{_members(ph='M', name='process_name', pid=row + 1, args={'name': name})}}}"
         for ((process, name), lane), number in self._tracks.numbers.items():
-            label = {"name": f"{name}, lane {lane + 1}" if lane else name}
+            label = {"name": f"{name} (lane {lane + 1})" if lane else name}
             place = {"pid": process + 1, "tid": number}
             yield f"{{{_members(ph='M', name='thread_name', **place, args=label)}}}"
 

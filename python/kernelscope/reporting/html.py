@@ -5,7 +5,7 @@ import hashlib
 from importlib import resources
 
 from kernelscope import __version__
-from kernelscope.exceptions import NoChartsError as NoChartsError
+from kernelscope.exceptions import NoChartsError
 from kernelscope.reporting.model import Page
 from kernelscope.reporting.tables import to_json
 
