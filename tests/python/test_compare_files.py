@@ -132,6 +132,13 @@ def test_a_processed_file_is_a_baseline_with_intervals(tmp_path):
     assert (row.verdict, row.old_count, row.ratio) == ("slower", 20, pytest.approx(1.05))
 
 
+def test_means_that_are_pooled_by_kernel_are_not_taken_for_runs():
+    means = read_any(DATA / "nsight_processed.csv")
+    comparison = compare_profiles(means, means, by_kernel=True)
+    assert "means are compared" in " ".join(comparison.notes)
+    assert math.isnan(comparison.old_total_ns)
+
+
 def test_a_collectors_column_is_left_out_of_the_matching(tmp_path):
     profile = sweep({("a", 1): 1e5})
     for name, heat in (("old", 40), ("new", 70)):

@@ -89,7 +89,10 @@ def compare_profiles(
     by_region = all(side.row_count("results") for side in sides) and not by_kernel
     if is_derived and not by_region:
         raise ValueError(f"{quoted(metric)} is derived, so it is compared only between two sweeps.")
-    before, after = (source.regions() if by_region else source.launches() for source in sources)
+    before, after = (
+        source.regions() if by_region else source.launches(by_kernel=by_kernel)
+        for source in sources
+    )
     _drop_what_cannot_match(before, after, by_kernel=by_kernel)
     pairs = list((match_regions if by_region else match_launches)(before, after))
 

@@ -80,10 +80,12 @@ class Source:
     def __init__(self, tables: Tables, metric: int, ignored: Collection[str]) -> None:
         self._tables, self._metric = tables, metric
         self._regions, self._cards = tables["regions"], tables["devices"]["name"]
-        configs = [*read_configs(tables, ignored), ()]  # KS_NONE picks the last
-        self._configs = [configs[config] for config in self._regions["config"]]
-        self._place_ids = number(zip(self._regions["annotation"], self._configs, strict=True))
+        self._configs = [*read_configs(tables, ignored), ()]  # KS_NONE picks the last
         self._spreads = self._read_spreads()
+
+    def _place_ids(self) -> Ids:
+        configs = map(self._configs.__getitem__, self._regions["config"].tolist())
+        return number(zip(self._regions["annotation"], configs, strict=True))
 
     def _read_spreads(self) -> dict[int, str]:
         collected = self._tables["collected"]
@@ -96,7 +98,7 @@ class Source:
         region = int(regions[0])
         card = self._cards[device] if device != NONE else ""
         named = (
-            (self._regions["annotation"][region], self._configs[region])
+            (self._regions["annotation"][region], self._configs[self._regions["config"][region]])
             if region != NONE
             else ("", ())
         )
@@ -112,12 +114,12 @@ class Source:
         region, cells = results["region"][wanted], results["value"][wanted]
         device, kernels = launches.devices(self._regions["device"])[region], launches.kernel_names()
         found = []
-        for rows in _members(self._place_ids[region], follow(number(self._cards), device, NONE)):
+        for rows in _members(self._place_ids()[region], follow(number(self._cards), device, NONE)):
             kernel = next(filter(None, kernels[region[rows]]), "")
             found.append(self._series(region[rows], device[rows[0]], kernel, cells[rows]))
         return found
 
-    def launches(self) -> list[Series]:
+    def launches(self, *, by_kernel: bool) -> list[Series]:
         """A value for each launch, apart for each instance of a template and each shape."""
         activities, kernels = self._tables["activities"], self._tables["kernels"]
         kept = launch_rows(activities)
@@ -126,7 +128,9 @@ class Source:
         cells = self._tables.metric_values(self._metric)[kept]
         found = []
         shape_of = functools.cache(functools.partial(_shape, kernels))
-        place = follow(self._place_ids, region, NONE)
+        # A series for each of a million ranges would only be pooled again. Means must stay apart.
+        is_pooled = by_kernel and not self._spreads
+        place = np.zeros_like(region) if is_pooled else follow(self._place_ids(), region, NONE)
         for rows in _members(place, kernel, number(self._cards)[device]):
             row = int(kernel[rows[0]])
             name = kernels["name"][row] if row != NONE else "range"
