@@ -5,7 +5,7 @@
 
 #include <kernelscope.h>
 
-ks_work reset_points, launch_forces;
+ks_callback reset_points, launch_forces;
 
 int main(void) {
     ks_hotspots_options options = {.size = sizeof options, .setup = reset_points, .counters = true};

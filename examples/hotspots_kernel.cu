@@ -35,16 +35,16 @@ __global__ void scatter() {
     all_points[at] = make_float2(at % threads * 0.01f, at / threads * 0.01f);
 }
 
-extern "C" bool reset_points(void *) {
+extern "C" int reset_points(void *) {
     scatter<<<particles / threads, threads>>>();
-    return cudaGetLastError() == cudaSuccess;
+    return cudaGetLastError();
 }
 
-extern "C" bool launch_forces(void *) {
+extern "C" int launch_forces(void *) {
     void *points, *force;
     cudaGetSymbolAddress(&points, all_points);
     cudaGetSymbolAddress(&force, all_forces);
     forces<<<particles / threads, threads>>>((float2 *)points, (float *)force, particles);
-    return cudaGetLastError() == cudaSuccess;
+    return cudaGetLastError();
 }
 #endif

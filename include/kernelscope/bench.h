@@ -20,18 +20,15 @@
 typedef struct ks_benchmark ks_benchmark;
 typedef struct ks_comparison ks_comparison;
 
-/* Returns 0. Anything else ends the measurement with KS_ERROR_ARGUMENT. */
-typedef int ks_bench_callback(void *context);
-
 typedef struct ks_workload {
-    const char *name;        /* may be NULL */
-    ks_bench_callback *call; /* launches the work, and need not wait for it */
+    const char *name;  /* may be NULL */
+    ks_callback *call; /* launches the work, and need not wait for it */
     void *context;
 } ks_workload;
 
 typedef struct ks_bench_options {
     size_t size;
-    ks_bench_callback *setup; /* runs unmeasured before every call, and before the eviction */
+    ks_callback *setup; /* runs unmeasured before every call, and before the eviction */
     void *setup_context;
     double precision;  /* stop when the result is known to this fraction; 0.005 */
     double margin;     /* a comparison's ratios within this of 1 are the same; 0.01 */

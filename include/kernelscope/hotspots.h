@@ -13,14 +13,10 @@
 
 #include "profile.h"
 
-/* Launches the work to be measured, or prepares for it. Returning false ends the measurement, with
- * KS_ERROR_STATE. */
-typedef bool ks_work(void *argument);
-
 typedef struct ks_hotspots_options {
     size_t size;
     const char *kernel; /* a pattern for the bare, full or mangled name; NULL for every kernel */
-    ks_work *setup;     /* runs unmeasured before each call of the work, with the same argument */
+    ks_callback *setup; /* runs unmeasured before each call of the work, with the same context */
     /* How often to call the work in all; 0 for as often as it takes. With 1 there is no unprofiled
      * call, so times are those of the sampled one. */
     int64_t repeat;
@@ -29,7 +25,7 @@ typedef struct ks_hotspots_options {
 } ks_hotspots_options;
 
 /* Times the kernels that `work` launches, then samples them. `options` may be NULL. */
-KS_API ks_status ks_hotspots_measure(ks_work *work, void *argument,
+KS_API ks_status ks_hotspots_measure(ks_callback *work, void *context,
                                      const ks_hotspots_options *options, ks_profile **profile);
 
 /* A sampler adds hotspots to a profile, for a caller who makes the runs itself:

@@ -38,6 +38,10 @@ typedef enum ks_status {
     KS_ERROR_INTERRUPTED = 17      /* a signal ended a wait; call again to go on waiting */
 } ks_status;
 
+/* Launches the work to be measured, or prepares for it. Returns 0, as `cudaGetLastError()` does
+ * when all is well. Anything else ends the measurement with KS_ERROR_ARGUMENT. */
+typedef int ks_callback(void *context);
+
 /* The message of this thread's latest failure. It stays valid until the thread's next failure. */
 KS_API const char *ks_last_error(void);
 

@@ -1,20 +1,18 @@
 """ks_bench and ks_compare, with Python functions as their callbacks. See bench.h."""
 
 import ctypes
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from ctypes import c_bool, c_char_p, c_double, c_int, c_size_t, c_uint64, c_void_p
 from dataclasses import dataclass
 from typing import TypeVar
 
+from kernelscope._native.callbacks import Callback, Callbacks, Function
 from kernelscope._native.library import call_for_text, checked, decode, encode, function
 from kernelscope._native.profile import Tables
 from kernelscope._native.statistics import Estimate, verdict_name
 from kernelscope._native.table import Columns, read_table
 
-Function = Callable[[], object]
-
 _Data = TypeVar("_Data")
-_Callback = ctypes.CFUNCTYPE(c_int, c_void_p)
 
 _bench = checked("ks_bench", c_void_p, c_void_p, c_void_p, c_void_p)
 _compare = checked("ks_compare", c_void_p, c_void_p, c_void_p, c_void_p, c_void_p)
@@ -38,13 +36,13 @@ _format_comparison = checked("ks_comparison_format", c_void_p, c_void_p)
 
 
 class _Workload(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("call", _Callback), ("context", c_void_p))
+    _fields_ = (("name", c_char_p), ("call", Callback), ("context", c_void_p))
 
 
 class BenchOptions(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),
-        ("setup", _Callback),
+        ("setup", Callback),
         ("setup_context", c_void_p),
         ("precision", c_double),
         ("margin", c_double),
@@ -109,31 +107,6 @@ def _read_comparison(comparison: c_void_p) -> ComparisonData:
     )
 
 
-def _serve(call: Function, raised: list[BaseException]) -> Generator[int, object, None]:
-    """Calls `call` each time it is resumed, and yields the callback's return value.
-
-    ctypes prints and drops an exception that leaves a callback. Ctrl-C during C code is raised at
-    Python's next instruction, which in a plain function would come before its `try`. A generator
-    resumes inside it.
-    """
-    try:
-        while True:
-            yield 0
-            call()
-    except GeneratorExit:
-        raise
-    except BaseException as error:
-        raised.append(error)
-    while True:
-        yield 1
-
-
-def _callback(call: Function, raised: list[BaseException]) -> object:
-    server = _serve(call, raised)
-    next(server)
-    return _Callback(server.send)
-
-
 def _measure(
     measure: Callable[..., None],
     read: Callable[[c_void_p], _Data],
@@ -142,22 +115,16 @@ def _measure(
     setup: Function | None,
     workloads: list[tuple[str, Function]],
 ) -> tuple[_Data, Tables]:
-    raised: list[BaseException] = []
-    options.size = ctypes.sizeof(options)
-    if setup is not None:
-        options.setup = _callback(setup, raised)
-    structs = [_Workload(encode(name), _callback(call, raised)) for name, call in workloads]
     result, profile = c_void_p(), c_void_p()
     try:
-        measure(*map(ctypes.byref, [*structs, options, result, profile]))
+        with Callbacks() as callbacks:
+            options.size = ctypes.sizeof(options)
+            options.setup = callbacks.make(setup)
+            structs = [_Workload(encode(name), callbacks.make(call)) for name, call in workloads]
+            measure(*map(ctypes.byref, [*structs, options, result, profile]))
         return read(result), Tables(profile)
-    except Exception:
-        if not raised:
-            raise
     finally:
         free(result)
-    # Raised out here, so that C's "the callback failed" is not chained to it.
-    raise raised.pop()
 
 
 def bench(

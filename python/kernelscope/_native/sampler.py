@@ -1,16 +1,15 @@
 """Samples kernels: in one call, or region by region for a caller who makes the runs."""
 
 import ctypes
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int64, c_size_t, c_void_p
 
+from kernelscope._native.callbacks import Callback, Callbacks, Function
 from kernelscope._native.library import checked, encode, function, text_array
 from kernelscope._native.profile import Tables
 from kernelscope.neighbours import may_take_over_cupti
 
-_Work = ctypes.CFUNCTYPE(c_bool, c_void_p)
-
-_measure = checked("ks_hotspots_measure", _Work, c_void_p, c_void_p, c_void_p)
+_measure = checked("ks_hotspots_measure", Callback, c_void_p, c_void_p, c_void_p)
 _open = checked("ks_sampler_open", c_void_p, c_void_p, c_void_p)
 _close = function("ks_sampler_close", None, c_void_p)
 _begin_region = checked("ks_sampler_begin_region", c_void_p, c_int64)
@@ -23,7 +22,7 @@ class HotspotsOptions(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),
         ("kernel", c_char_p),
-        ("setup", _Work),
+        ("setup", Callback),
         ("repeat", c_int64),
         ("counters", c_bool),
         ("take_over", c_bool),
@@ -43,53 +42,21 @@ class SamplerOptions(ctypes.Structure):
     )
 
 
-def _callback(work: Callable[[], object], raised: list[BaseException]) -> Callable[..., bool]:
-    """Lets C call `work`. An exception, which can't pass through C, goes into `raised`."""
-
-    # Ctrl-C during a wait in C is raised as Python is next entered, which in a plain function is
-    # before its `try`. A generator is resumed inside one.
-    def serve() -> Generator[bool, object, None]:
-        try:
-            while True:
-                yield True
-                work()
-        except GeneratorExit:
-            raise
-        except BaseException as error:
-            raised.append(error)
-        yield False
-
-    calls = serve()
-    next(calls)
-    return _Work(calls.send)
-
-
 def measure(
-    work: Callable[[], object],
-    setup: Callable[[], object] | None,
-    *,
-    kernel: str | None,
-    repeat: int,
-    counters: bool,
+    work: Function, setup: Function | None, *, kernel: str | None, repeat: int, counters: bool
 ) -> Tables:
     """`ks_hotspots_measure`. What `work` or `setup` raises is raised again from here."""
-    raised: list[BaseException] = []
-    options = HotspotsOptions(
-        size=ctypes.sizeof(HotspotsOptions),
-        kernel=None if kernel is None else encode(kernel),
-        setup=_Work() if setup is None else _callback(setup, raised),
-        repeat=repeat,
-        counters=counters,
-        take_over=may_take_over_cupti(),
-    )
     profile = c_void_p()
-    try:
-        _measure(_callback(work, raised), None, ctypes.byref(options), ctypes.byref(profile))
-    except Exception:
-        if not raised:
-            raise
-    if raised:
-        raise raised.pop()
+    with Callbacks() as callbacks:
+        options = HotspotsOptions(
+            size=ctypes.sizeof(HotspotsOptions),
+            kernel=None if kernel is None else encode(kernel),
+            setup=callbacks.make(setup),
+            repeat=repeat,
+            counters=counters,
+            take_over=may_take_over_cupti(),
+        )
+        _measure(callbacks.make(work), None, ctypes.byref(options), ctypes.byref(profile))
     return Tables(profile)
 
 

@@ -13,8 +13,8 @@ enum {
 };
 
 typedef struct job {
-    ks_work *work;
-    void *argument;
+    ks_callback *work;
+    void *context;
     ks_hotspots_options options;
     int64_t warm_ups, timed_calls, sampled_calls; /* no sampled calls means as many as it takes */
 } job;
@@ -42,11 +42,11 @@ static ks_status check_pattern(const char *pattern) {
     return status;
 }
 
-static ks_status call(const job *plan, ks_work *work) {
-    return !work || work(plan->argument)
-               ? KS_OK
-               : ks_fail(KS_ERROR_STATE, "The %s function ended the measurement.",
-                         work == plan->work ? "work" : "setup");
+static ks_status call(const job *plan, ks_callback *work) {
+    int code = work ? work(plan->context) : 0;
+    return code ? ks_fail(KS_ERROR_ARGUMENT, "The %s function failed with %d.",
+                          work == plan->work ? "work" : "setup", code)
+                : KS_OK;
 }
 
 static ks_status warm_up(const job *plan) {
@@ -118,12 +118,12 @@ static ks_status sample_calls(const job *plan, ks_profile *profile) {
     return status;
 }
 
-ks_status ks_hotspots_measure(ks_work *work, void *argument, const ks_hotspots_options *options,
+ks_status ks_hotspots_measure(ks_callback *work, void *context, const ks_hotspots_options *options,
                               ks_profile **profile) {
     if (!work || !profile)
         return ks_fail(KS_ERROR_ARGUMENT, "Hotspots need a work function, and a place to go.");
     *profile = NULL;
-    job plan = {.work = work, .argument = argument};
+    job plan = {.work = work, .context = context};
     ks_status status = ks_copy_options(&plan.options, sizeof plan.options, options);
     if (status == KS_OK)
         status = share_out_calls(&plan);

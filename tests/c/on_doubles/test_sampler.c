@@ -13,10 +13,9 @@ static const fake_kernel kernels[] = {
     {"_Z7unknownv", 10000, "callee=50", .grid = {132}},
 };
 
-static bool launch_both_ways(void *unused) {
+static int launch_both_ways(void *unused) {
     (void)unused;
-    return fake_launch(&kernels[0]) == 0 && fake_launch(&kernels[1]) == 0 &&
-           fake_launch_graph(kernels, 1, 1) == 0;
+    return fake_launch(&kernels[0]) || fake_launch(&kernels[1]) || fake_launch_graph(kernels, 1, 1);
 }
 
 static ks_status measure(void *unused) {
@@ -64,11 +63,10 @@ static void each_vendor_call_can_fail(void **state) {
     }
 }
 
-static bool launch_calls(void *unused) {
+static int launch_calls(void *unused) {
     (void)unused;
-    return fake_launch(&(fake_kernel){"calls", 20000,
-                                      "callee=9 cubin=" TEST_DATA "/cubins/shapes.sm_80.cubin",
-                                      .grid = {132}}) == 0;
+    return fake_launch(&(fake_kernel){
+        "calls", 20000, "callee=9 cubin=" TEST_DATA "/cubins/shapes.sm_80.cubin", .grid = {132}});
 }
 
 static ks_status analyse_every_way(void *profile) {
@@ -130,12 +128,12 @@ static void *launch_often(void *kernel) {
     return NULL;
 }
 
-static bool launch_from_two_threads(void *unused) {
+static int launch_from_two_threads(void *unused) {
     (void)unused;
     pthread_t other;
     assert_int_equal(pthread_create(&other, NULL, launch_often, (void *)&kernels[1]), 0);
     launch_often((void *)&kernels[0]);
-    return pthread_join(other, NULL) == 0;
+    return pthread_join(other, NULL);
 }
 
 static void threads_keep_their_own_samples(void **state) {
