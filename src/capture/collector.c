@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "metrics/launch.h"
+#include "capture/cubin_facts.h"
 
 ks_status ks_capture_wait(const ks_capture *capture) {
     if (capture->open_captures > 0 && capture->gpus.contexts.count > 0)
@@ -53,8 +53,8 @@ ks_status ks_capture_find_kernel(ks_capture *capture, const ks_launch *launch, i
                            : status;
 }
 
-static void compute_metrics(ks_capture *capture, const ks_entry *entry,
-                            const ks_launch_facts *facts) {
+void ks_capture_compute_from(ks_capture *capture, const ks_entry *entry,
+                             const ks_launch_facts *facts) {
     bool is_range = strcmp(entry->activity.kind, KS_ACTIVITY_RANGE) == 0;
     for (size_t at = 0; at < capture->ledger.metric_count; at++) {
         const ks_metric *metric = &capture->plan->metrics.rows[at];
@@ -75,6 +75,7 @@ ks_status ks_capture_add_kernel(ks_capture *capture, const ks_launch *launch, CU
         .cooperative = launch->cooperative,
         .context = launch->context_id,
         .stream = ks_launch_stream_id(launch),
+        .barriers = KS_NONE,
     };
     ks_status status = ks_launch_describe(launch, &facts.kernel, &facts.function);
     if (status == KS_OK)
@@ -83,7 +84,8 @@ ks_status ks_capture_add_kernel(ks_capture *capture, const ks_launch *launch, CU
     if (status != KS_OK)
         return status;
     (*entry)->activity.stream = facts.stream;
-    compute_metrics(capture, *entry, &facts);
+    ks_capture_compute_from(capture, *entry, &facts);
+    ks_cubin_facts_await(&facts, (*entry)->position);
     return ks_kernel_index_add(&capture->kernels, capture->profile, &facts.kernel,
                                &(*entry)->activity.kernel);
 }
@@ -94,8 +96,9 @@ void ks_capture_compute_metrics(ks_capture *capture, const ks_entry *entry, int6
         .device = (CUdevice)entry->activity.device,
         .context = context_id,
         .stream = entry->activity.stream,
+        .barriers = KS_NONE,
     };
-    compute_metrics(capture, entry, &facts);
+    ks_capture_compute_from(capture, entry, &facts);
 }
 
 ks_status ks_capture_add_range(ks_capture *capture, int64_t region, CUdevice device,

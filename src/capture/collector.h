@@ -7,6 +7,7 @@
 #include "capture/launch.h"
 #include "capture/ledger.h"
 #include "kernelscope/session.h"
+#include "metrics/launch.h"
 #include "metrics/plan.h"
 
 typedef struct ks_capture {
@@ -76,7 +77,11 @@ ks_status ks_capture_find_kernel(ks_capture *capture, const ks_launch *launch, i
 ks_status ks_capture_add_kernel(ks_capture *capture, const ks_launch *launch, CUdevice device,
                                 ks_entry **entry);
 
-/* Fills those metrics in for an entry that no launch call describes: a graph's node, or a range. */
+/* Fills those metrics in. */
+void ks_capture_compute_from(ks_capture *capture, const ks_entry *entry,
+                             const ks_launch_facts *facts);
+
+/* The same, for an entry that no launch call describes: a graph's node, or a range. */
 void ks_capture_compute_metrics(ks_capture *capture, const ks_entry *entry, int64_t context_id);
 
 /* Adds the entry that stands for a whole region. */

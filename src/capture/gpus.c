@@ -57,7 +57,8 @@ ks_status ks_gpus_use_context(ks_gpus *gpus, CUcontext handle, ks_context **cont
     *context = find_context(gpus, handle);
     if (*context)
         return KS_OK;
-    ks_context added = {.handle = handle, .evicted_region = KS_NONE};
+    ks_context added = {
+        .handle = handle, .evictor.discards = gpus->are_counted, .evicted_region = KS_NONE};
     int64_t row;
     ks_status status =
         ks_driver_check(ks_driver.cuCtxGetDevice(&added.device), "find a launch's GPU");

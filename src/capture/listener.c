@@ -1,4 +1,5 @@
 /* Decides, on the launching thread, what each driver call means to the open session. */
+#include "capture/cubin_facts.h"
 #include "capture/session.h"
 
 #define ONLY_AWAITED UINT64_MAX /* the note of a launch that the collector has no use for */
@@ -48,7 +49,10 @@ static void hear_launch(ks_session *session, const ks_launch *launch) {
         if (!*launch->note && is_measuring(session) && session->collector->methods->serialises)
             *launch->note = ONLY_AWAITED;
         session->launches_under_way += *launch->note != 0;
+        if (!*launch->note)
+            ks_cubin_facts_end_launch(NULL, launch);
     } else {
+        ks_cubin_facts_end_launch(&session->capture, launch);
         if (*launch->note != ONLY_AWAITED)
             ks_failure_keep(&session->failure,
                             session->collector->methods->after_launch(session->collector, launch));
@@ -71,6 +75,8 @@ static void hear(void *owner, CUpti_CallbackDomain domain, CUpti_CallbackId id, 
         hear_launch(session, &launch);
         return;
     }
+    if (ks_cubin_facts_hear(domain, id, data))
+        return;
     pthread_mutex_lock(&session->lock);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         CUcontext dying = ((const CUpti_ResourceData *)data)->context;

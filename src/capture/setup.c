@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "capture/counters.h"
+#include "capture/cubin_facts.h"
 #include "capture/session.h"
 #include "capture/timing.h"
 
@@ -79,6 +80,10 @@ ks_status ks_capture_plan(ks_capture *capture, const ks_session_options *options
     ks_status status = ks_gpus_use(&capture->gpus, device, device_row);
     if (status == KS_OK)
         status = make_plan(capture, options, device, *device_row);
+    if (status != KS_OK)
+        return status;
+    capture->gpus.are_counted = capture->plan->group_count > 0;
+    status = ks_cubin_facts_listen(capture->plan);
     return status == KS_OK ? record_method(capture, options) : status;
 }
 

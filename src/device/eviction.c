@@ -6,8 +6,7 @@
 
 enum {
     SECTOR_BYTES = 32,
-    THREADS = 256,
-    BLOCKS_PER_SM = 8
+    THREADS = 256
 };
 
 KS_EMBED(ks_eviction_fatbin, "device/kernels/evict.fatbin");
@@ -29,12 +28,15 @@ static CUresult load_function(CUfunction *function) {
 }
 
 static ks_status prepare(ks_evictor *evictor, CUdevice device) {
-    int l2_bytes = 0, sm_count = 0;
+    int l2_bytes = 0, sm_count = 0, sm_threads = 0;
     CUresult result =
         ks_driver.cuDeviceGetAttribute(&l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device);
     if (result == CUDA_SUCCESS)
         result = ks_driver.cuDeviceGetAttribute(&sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
                                                 device);
+    if (result == CUDA_SUCCESS)
+        result = ks_driver.cuDeviceGetAttribute(
+            &sm_threads, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device);
     if (result == CUDA_SUCCESS)
         result = load_function(&evictor->function);
     if (result != CUDA_SUCCESS)
@@ -42,7 +44,7 @@ static ks_status prepare(ks_evictor *evictor, CUdevice device) {
 
     size_t bytes = 2 * (size_t)l2_bytes;
     evictor->sectors = bytes / SECTOR_BYTES;
-    evictor->blocks = (unsigned)sm_count * BLOCKS_PER_SM;
+    evictor->blocks = (unsigned)(sm_count * (sm_threads / THREADS)); /* all run at once */
     result = ks_driver.cuMemAlloc(&evictor->buffer, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY)
         return ks_fail(KS_ERROR_MEMORY,
@@ -67,7 +69,8 @@ ks_status ks_evictor_prepare(ks_evictor *evictor, CUdevice device) {
 }
 
 ks_status ks_evictor_launch(const ks_evictor *evictor, CUstream stream) {
-    void *arguments[] = {(void *)&evictor->buffer, (void *)&evictor->sectors};
+    void *arguments[] = {(void *)&evictor->buffer, (void *)&evictor->sectors,
+                         (void *)&evictor->discards};
     return ks_driver_check(ks_driver.cuLaunchKernel(evictor->function, evictor->blocks, 1, 1,
                                                     THREADS, 1, 1, 0, stream, arguments, NULL),
                            "evict L2");

@@ -12,6 +12,9 @@ typedef struct ks_evictor {
     CUdeviceptr buffer;
     size_t sectors;
     unsigned blocks;
+    /* Leaves L2 empty, as ncu does, rather than full of the buffer. That takes longer and changes
+     * no time, but spares the counters the tag requests of replacing lines. */
+    bool discards;
 } ks_evictor;
 
 /* Loads the kernel and allocates the buffer, unless that has been done. It launches nothing. */

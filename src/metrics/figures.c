@@ -8,7 +8,7 @@
 #define IN_A_GRAPH "it needs the kernel's function, which a graph's launch doesn't show"
 
 enum {
-    LARGEST_CLUSTER = 16,
+    LARGEST_CLUSTER = 32,         /* past any that fits; on Hopper the driver counts up to 18 */
     NVLINK_CENTRIC_ATTRIBUTE = 16 /* a CUlaunchAttributeID that headers before CUDA 13 lack */
 };
 
@@ -176,6 +176,9 @@ static const char *find_residency(const ks_launch_facts *launch, ks_launch_figur
         return problem;
     if (!infer_hidden_limits(launch, found))
         return UNANSWERED;
+    /* Registers can hide this limit from the driver's answers, yet ncu's charts vary them. */
+    if (launch->barriers != KS_NONE)
+        found->block.barrier_limit = ks_occupancy_by_barriers(&found->sm, (int)launch->barriers);
     const CUlaunchAttributeValue *own =
         attribute_of(launch, CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
     if (own && own->sharedMemCarveout <= 100)
@@ -199,6 +202,18 @@ const char *ks_figure_occupancy(const ks_launch_facts *launch, ks_launch_figures
     return problem;
 }
 
+const char *ks_figure_barriers(const ks_launch_facts *launch, ks_launch_figures *figures) {
+    ks_sm sm;
+    ks_block block;
+    if (launch->barriers == KS_NONE)
+        return launch->function ? "CUPTI did not show the kernel's cubin" : IN_A_GRAPH;
+    figures->barrier_count = (double)launch->barriers;
+    const char *problem = describe(launch, figures, &sm, &block);
+    if (!problem)
+        figures->occupancy_limit_barriers = ks_occupancy_by_barriers(&sm, (int)launch->barriers);
+    return problem;
+}
+
 const char *ks_figure_limits(const ks_launch_facts *launch, ks_launch_figures *figures) {
     residency found;
     const char *problem = find_residency(launch, figures, &found);
@@ -209,7 +224,6 @@ const char *ks_figure_limits(const ks_launch_facts *launch, ks_launch_figures *f
     ks_occupancy fit = ks_occupancy_of(&found.sm, &found.block);
     ks_occupancy_charts charts =
         ks_occupancy_chart(&found.sm, &found.block, found.most_dynamic_bytes);
-    figures->occupancy_limit_barriers = found.block.barrier_limit;
     figures->occupancy_limit_shared_mem = fit.by_shared;
     figures->shared_mem_config_size = fit.sm_shared_bytes;
     figures->occupancy_per_barrier_count = charts.barrier_count;

@@ -21,8 +21,11 @@ typedef struct ks_launch_figures {
     /* ks_figure_occupancy */
     double maximum_warps, maximum_warps_per_scheduler, maximum_warps_pct, waves_per_multiprocessor;
 
+    /* ks_figure_barriers */
+    double barrier_count, occupancy_limit_barriers;
+
     /* ks_figure_limits */
-    double occupancy_limit_barriers, occupancy_limit_shared_mem, shared_mem_config_size;
+    double occupancy_limit_shared_mem, shared_mem_config_size;
     double occupancy_per_barrier_count, occupancy_per_block_size;
     double occupancy_per_register_count, occupancy_per_shared_mem_size;
 
@@ -40,7 +43,7 @@ typedef struct ks_launch_figures {
 /* Fills in what it can of its part, and gives the reason for whatever it leaves untouched. */
 typedef const char *ks_figurer(const ks_launch_facts *launch, ks_launch_figures *figures);
 
-ks_figurer ks_figure_shape, ks_figure_allocation, ks_figure_occupancy, ks_figure_limits,
-    ks_figure_clusters, ks_figure_device, ks_figure_context;
+ks_figurer ks_figure_shape, ks_figure_allocation, ks_figure_occupancy, ks_figure_barriers,
+    ks_figure_limits, ks_figure_clusters, ks_figure_device, ks_figure_context;
 
 #endif

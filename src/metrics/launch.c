@@ -20,6 +20,7 @@ typedef struct launch_metric {
 // clang-format on
 
 static const launch_metric metrics[] = {
+    LAUNCH(barrier_count, barriers, "", "barriers that a block uses"),
     LAUNCH(block_dim_x, shape, "block", "threads along a block's x"),
     LAUNCH(block_dim_y, shape, "block", "threads along a block's y"),
     LAUNCH(block_dim_z, shape, "block", "threads along a block's z"),
@@ -41,7 +42,7 @@ static const launch_metric metrics[] = {
     LAUNCH(occupancy_cluster_gpu_pct, clusters, "%",
            "the cluster occupancy times the theoretical one"),
     LAUNCH(occupancy_cluster_pct, clusters, "%", "the GPU's block slots that clusters can fill"),
-    LAUNCH(occupancy_limit_barriers, limits, "block", "blocks that an SM's barriers allow"),
+    LAUNCH(occupancy_limit_barriers, barriers, "block", "blocks that an SM's barriers allow"),
     LAUNCH(occupancy_limit_blocks, allocation, "block", "blocks that an SM can hold"),
     LAUNCH(occupancy_limit_registers, allocation, "block", "blocks that an SM's registers allow"),
     LAUNCH(occupancy_limit_shared_mem, limits, "block", "blocks that an SM's shared memory allows"),
@@ -112,14 +113,23 @@ static double compute(const launch_metric *metric, const ks_launch_facts *launch
     return figures.all[metric->offset / sizeof(double)];
 }
 
+static const launch_metric *find(const char *name) {
+    for (size_t at = 0; at < KS_COUNT(metrics); at++)
+        if (strcmp(metrics[at].computed.metric.name, name) == 0)
+            return &metrics[at];
+    return NULL;
+}
+
 double ks_launch_metric(const char *name, const ks_launch_facts *launch, const char **reason) {
     const char *gap = "this driver doesn't report it";
-    size_t at = 0;
-    while (at < KS_COUNT(metrics) && strcmp(metrics[at].computed.metric.name, name) != 0)
-        at++;
-    double value = at < KS_COUNT(metrics) ? compute(&metrics[at], launch, &gap)
-                                          : ks_attribute_value(name, launch->device);
-    if (isnan(value))
-        *reason = gap;
+    const launch_metric *metric = find(name);
+    double value =
+        metric ? compute(metric, launch, &gap) : ks_attribute_value(name, launch->device);
+    *reason = isnan(value) ? gap : NULL;
     return value;
+}
+
+bool ks_launch_metric_needs_cubin(const char *name) {
+    const launch_metric *metric = find(name);
+    return metric && (metric->figurer == ks_figure_barriers || metric->figurer == ks_figure_limits);
 }

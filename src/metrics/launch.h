@@ -13,10 +13,14 @@ typedef struct ks_launch_facts {
     const CUlaunchConfig *config; /* NULL likewise */
     bool cooperative;
     int64_t context, stream; /* CUPTI's ids */
+    int64_t barriers;        /* from the cubin; KS_NONE until that is seen */
 } ks_launch_facts;
 
 /* Computes a metric whose source is KS_SOURCE_LAUNCH or KS_SOURCE_DEVICE. It may ask the driver
  * about `function`, whose context is then current. `reason` is static text, set beside a NaN. */
 double ks_launch_metric(const char *name, const ks_launch_facts *launch, const char **reason);
+
+/* Whether the metric depends on `barriers`. */
+bool ks_launch_metric_needs_cubin(const char *name);
 
 #endif

@@ -38,6 +38,11 @@ static int barriers_in(const ks_sm *sm) {
     return is_large ? 2 * sm->blocks : sm->blocks;
 }
 
+int ks_occupancy_by_barriers(const ks_sm *sm, int barriers) {
+    /* In CUDA's own occupancy calculator, barriers limit nothing before Hopper. */
+    return barriers && sm->major >= 9 ? least(barriers_in(sm) / barriers, sm->blocks) : sm->blocks;
+}
+
 /* The L1 can only be split in these ways. Turing has just the last two of its own. */
 static int split_for(const ks_sm *sm, int bytes) {
     static const int splits[] = {0, 8, 16, 32, 64, 100, 132, 164, 196};

@@ -34,6 +34,9 @@ typedef struct ks_occupancy {
 
 ks_occupancy ks_occupancy_of(const ks_sm *sm, const ks_block *block);
 
+/* The blocks that an SM's barriers allow, if each uses that many. */
+int ks_occupancy_by_barriers(const ks_sm *sm, int barriers);
+
 /* The blocks that CUDA's occupancy calls promise. Under a carve-out, a few more may really fit. */
 int ks_occupancy_promised(const ks_sm *sm, const ks_block *block);
 

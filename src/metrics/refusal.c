@@ -47,7 +47,6 @@ static const struct {
     {"launch__sub_launch_name", NOT_A_NUMBER},
     {"launch__function_pcs", NOT_A_NUMBER},
     {"launch__tpc_enabled", NOT_A_NUMBER},
-    {"launch__barrier_count", PRIVATE " launch__occupancy_limit_barriers shows its effect."},
     {"launch__func_cache_config", PRIVATE},
     {"launch__green_context_id", PRIVATE},
     {"launch__graph_", "describes a whole graph, and graphs are measured kernel by kernel."},

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cubin/barriers.h"
 #include "cubin/copies.h"
 #include "cubin/files.h"
 #include "cubin/flow.h"
@@ -72,6 +73,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
         require(ks_cubin_open(bytes, size, &cubin) == KS_OK);
         require(ks_cubin_mend_copies(cubin) == KS_OK);
         visit_all(cubin);
+        for (size_t at = 0; at < ks_cubin_function_count(cubin) && at < 4; at++)
+            ks_cubin_count_barriers(bytes, size, ks_cubin_function(cubin, at)->symbol);
         ks_cubin_close(cubin);
         return 0;
     }

@@ -32,6 +32,18 @@ template <int Last> __global__ void barriers(float *data, int steps) {
     data[0] = steps;
 }
 
+// Its registers allow fewer blocks than its barriers do, so only its cubin tells of those.
+__global__ void hidden_barriers(float *data, int steps) {
+    float values[150];
+#pragma unroll
+    for (int at = 0; at < 150; at++)
+        values[at] = data[at];
+    asm volatile("bar.sync 2;" ::: "memory");
+#pragma unroll
+    for (int at = 0; at < 150; at++)
+        data[at] = values[149 - at] * steps;
+}
+
 __global__ void deep_stack(float *data, int steps) {
     float spilled[600];
     for (int at = 0; at < 600; at++)
@@ -71,6 +83,7 @@ const shape shapes[] = {
     {barriers<0>, 64, 64},
     {barriers<2>, 64, 32},
     {barriers<14>, 64, 128},
+    {hidden_barriers, 64, 128},
     {registers<1>, 264, 128, 0, -1, {1, 1, 1}},
     {registers<1>, 264, 128, 0, -1, {2, 1, 1}},
     {registers<70>, {8, 6}, 256, 30000, -1, {2, 3, 1}},

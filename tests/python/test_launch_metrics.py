@@ -1,6 +1,7 @@
 """How launch__* and device__attribute_* reach a profile. tests/gpu compares them with ncu's."""
 
 import math
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,8 @@ import kernelscope
 from doubles import Kernel
 
 NOT_SUPPORTED = 801
+CUBINS = Path(__file__).parents[1] / "data/cubins"
+BARRIERS = ["launch__barrier_count", "launch__occupancy_limit_barriers"]
 
 
 def measure(work, metrics):
@@ -51,3 +54,20 @@ def test_a_graphs_kernel_has_its_shape_but_no_occupancy(gpu):
         row = measure(lambda: gpu.launch_graph(Kernel("k", 1000, block=256)), metrics)
     assert row[metrics[0]] == 8
     assert math.isnan(row[metrics[1]])
+
+
+@pytest.mark.parametrize("cubin", ["barriers.cubin", "barriers.cuda12.cubin"])
+@pytest.mark.parametrize(("kernel", "expected"), [("none", [0, 32]), ("three", [3, 21])])
+@pytest.mark.parametrize("counters", [[], ["dram__bytes_read.sum"], ["speed_of_light"]])
+def test_barriers_come_from_the_cubin(gpu, cubin, kernel, expected, counters):
+    behaviour = {"cubin": CUBINS / cubin}
+    row = measure(lambda: gpu.launch(kernel, counters=behaviour), [*BARRIERS, *counters])
+    assert list(row[BARRIERS]) == expected
+
+
+def test_barriers_are_absent_without_the_kernels_cubin(gpu):
+    with pytest.warns(RuntimeWarning, match="did not show the kernel's cubin"):
+        row = measure(
+            lambda: gpu.launch("other", counters={"cubin": CUBINS / "barriers.cubin"}), BARRIERS
+        )
+    assert row[BARRIERS].isna().all()

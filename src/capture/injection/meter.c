@@ -91,11 +91,8 @@ static ks_status before_timed_launch(ks_meter *meter, const ks_launch *launch,
                                      ks_context *context) {
     ks_capture *capture = meter->capture;
     ks_status status = KS_OK;
-    if (capture->ledger.metric_count > 0 && launch->kind == KS_LAUNCH_KERNEL) {
+    if (capture->ledger.metric_count > 0 && launch->kind == KS_LAUNCH_KERNEL)
         status = ks_capture_add_kernel(capture, launch, context->device, &(ks_entry *){NULL});
-        if (status == KS_OK)
-            empty_ledger(meter);
-    }
     return status == KS_OK && meter->options->evict ? ks_capture_evict(capture, launch, context)
                                                     : status;
 }
@@ -115,6 +112,8 @@ ks_status ks_meter_before_launch(ks_meter *meter, const ks_launch *launch, ks_co
 
 ks_status ks_meter_after_launch(ks_meter *meter, const ks_launch *launch) {
     ks_collector *collector = meter->collector;
+    if (meter->capture->plan && !counts(meter))
+        empty_ledger(meter);
     if (!collector || !*launch->note)
         return KS_OK;
     ks_status status = collector->methods->after_launch(collector, launch);

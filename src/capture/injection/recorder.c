@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "capture/cubin_facts.h"
 #include "capture/injection/hotspots.h"
 #include "capture/injection/log.h"
 #include "capture/injection/meter.h"
@@ -15,13 +16,13 @@ enum {
     POLL_US = 2000
 };
 
-/* Held around vendor calls, so CUPTI's own threads never take it. It is recursive because counting
+/* Held around vendor calls, so CUPTI's own threads never take it. It is recursive because metrics
  * and sampling hold it for the whole of a launch, during which the driver reports on modules. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static ks_capture capture;
 static ks_meter meter;
 static ks_run_hotspots hotspots;
-static bool has_records, serialises;
+static bool has_records, holds_launches;
 static int64_t began_ns, conditions_due_ns;
 
 static _Thread_local int64_t own_launch; /* the id of the one under way, or KS_NONE */
@@ -46,11 +47,11 @@ ks_status ks_recorder_start(const ks_run_options *options) {
     capture.cache_control = options->evict ? KS_CACHE_ALL : KS_CACHE_NONE;
     meter = (ks_meter){.capture = &capture, .options = options};
     has_records = !ks_plan_needs_chip(options->metrics, options->metric_count);
-    serialises = !has_records || options->hotspots;
+    holds_launches = options->metric_count > 1 || options->hotspots; /* the first is the duration */
     began_ns = ks_steady_ns();
     conditions_due_ns = began_ns + SECOND_NS;
     ks_status status = ks_profile_new(&capture.profile);
-    capture.gpus.profile = capture.profile;
+    capture.gpus = (ks_gpus){capture.profile};
     if (status == KS_OK)
         status = ks_launch_listen();
     if (status == KS_OK)
@@ -88,21 +89,23 @@ void ks_recorder_before_launch(const ks_launch *launch) {
     pthread_mutex_lock(&lock);
     if (ks_log_is_recording() && launch->context && !ks_launch_is_captured(launch))
         ks_log_check(begin(launch));
-    if (!serialises)
+    if (!holds_launches)
         pthread_mutex_unlock(&lock);
 }
 
 void ks_recorder_after_launch(const ks_launch *launch) {
     if (own_launch != KS_NONE && launch->result != CUDA_SUCCESS)
         ks_log_refusal(own_launch, launch->kind == KS_LAUNCH_GRAPH);
-    if (!serialises)
+    if (!holds_launches)
         return;
+    ks_cubin_facts_end_launch(&capture, launch);
     ks_run_hotspots_after_launch(&hotspots, launch);
     ks_log_check(ks_meter_after_launch(&meter, launch));
     pthread_mutex_unlock(&lock);
 }
 
 void ks_recorder_hear(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    ks_cubin_facts_hear(domain, id, data);
     pthread_mutex_lock(&lock);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         CUcontext dying = ((const CUpti_ResourceData *)data)->context;

@@ -20,6 +20,7 @@ NVCC_BUILDS = {
     "shapes.rdc": "shapes.cu -arch=sm_90 -lineinfo -rdc=true",
     "small.debug": "small.cu -arch=sm_90 -G",
     "small.lines": "small.cu -arch=sm_90 -lineinfo",
+    "barriers": "barriers.cu -arch=sm_90",
     "copies": "copies.cu -arch=sm_90 -lineinfo",
     "small.plain": "small.cu -arch=sm_90",
 }

@@ -1,0 +1,40 @@
+#include "capture/cubin_facts.h"
+
+#include "cubin/barriers.h"
+
+typedef struct awaited_launch {
+    ks_launch_facts facts; /* has no name when there is no launch */
+    size_t entry;
+} awaited_launch;
+
+static _Thread_local awaited_launch awaited;
+
+ks_status ks_cubin_facts_listen(const ks_plan *plan) {
+    for (size_t at = 0; at < plan->metrics.count; at++)
+        if (ks_launch_metric_needs_cubin(plan->metrics.rows[at].name))
+            return ks_attach_listen(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED);
+    return KS_OK;
+}
+
+void ks_cubin_facts_await(const ks_launch_facts *facts, size_t entry) {
+    awaited = (awaited_launch){*facts, entry};
+}
+
+bool ks_cubin_facts_hear(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    if (domain != CUPTI_CB_DOMAIN_RESOURCE || id != CUPTI_CBID_RESOURCE_MODULE_PROFILED)
+        return false;
+    const CUpti_ModuleResourceData *module = ((const CUpti_ResourceData *)data)->resourceDescriptor;
+    const char *symbol = awaited.facts.kernel.mangled_name;
+    if (symbol && module->pCubin && awaited.facts.barriers == KS_NONE)
+        awaited.facts.barriers = ks_cubin_count_barriers(module->pCubin, module->cubinSize, symbol);
+    return true;
+}
+
+void ks_cubin_facts_end_launch(ks_capture *capture, const ks_launch *launch) {
+    if (capture && awaited.facts.kernel.mangled_name && awaited.facts.barriers != KS_NONE) {
+        awaited.facts.config = &launch->config;
+        ks_capture_compute_from(capture, &capture->ledger.entries.items[awaited.entry],
+                                &awaited.facts);
+    }
+    awaited = (awaited_launch){0};
+}

@@ -1,0 +1,21 @@
+/* Completes a launch's metrics with what only its cubin tells. CUPTI lends that in a callback in
+ * the middle of the launch call, on the same thread, where the driver can't be asked anything. */
+#ifndef KS_CAPTURE_CUBIN_FACTS_H
+#define KS_CAPTURE_CUBIN_FACTS_H
+
+#include "capture/collector.h"
+
+/* Turns that callback on, if any of the plan's metrics needs it. */
+ks_status ks_cubin_facts_listen(const ks_plan *plan);
+
+/* Says which entry of the ledger this thread's launch has. */
+void ks_cubin_facts_await(const ks_launch_facts *facts, size_t entry);
+
+/* Takes any callback, and needs no lock. False if it is not the one that lends a cubin. */
+bool ks_cubin_facts_hear(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+
+/* Follows every launch that may have been given an entry, while that is still in the ledger. With
+ * a NULL `capture`, it only forgets the launch. */
+void ks_cubin_facts_end_launch(ks_capture *capture, const ks_launch *launch);
+
+#endif
