@@ -17,6 +17,7 @@ static _Thread_local int mute_depth;
 /* Only the holder of the claim changes these. */
 static ks_attach_options client;
 static CUpti_SubscriberHandle subscriber;
+static int64_t finalizations;
 
 static void CUPTIAPI dispatch(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                               const void *data) {
@@ -92,7 +93,12 @@ static ks_status claim(bool for_good) {
 /* CUPTI frees buffers that running kernels write to, so the GPUs must be idle first. */
 static ks_status finalize(void) {
     ks_status status = ks_device_synchronize();
+    finalizations += status == KS_OK;
     return status == KS_OK ? ks_cupti_check(ks_cupti.cuptiFinalize(), "detach CUPTI") : status;
+}
+
+int64_t ks_attach_finalizations(void) {
+    return finalizations;
 }
 
 static ks_status subscribe(bool take_over, bool fresh) {

@@ -30,6 +30,9 @@ void ks_attach_release(void);
 void ks_attach_mute(void);
 void ks_attach_unmute(void);
 
+/* How often CUPTI has been made to forget all that it knew. For the holder of the claim. */
+int64_t ks_attach_finalizations(void);
+
 /* True in the child of a fork from a process that had attached, where no CUPTI call is safe. */
 bool ks_attach_is_forked(void);
 

@@ -2,17 +2,37 @@
 
 #include <stdlib.h>
 
-#include "base/error.h"
+#include "capture/attach.h"
 
-enum {
-    GRIDS_OF_A_CONDITIONAL = 2
-};
+#define WAY_ROUND "Time any kernel once before the graph is instantiated."
 
 typedef struct ks_graph_marks {
-    int64_t kernels, copies; /* distinct nodes */
-    int64_t first_node, last_node, first_grid, last_grid;
-    bool is_followed, ran_on_launch_stream;
+    int64_t nodes, kernels, memsets; /* that have records */
+    int64_t last_node, first_grid, last_grid;
+    bool has_kernel_on_launch_stream;
 } marks;
+
+/* The driver numbers graphs in order, so a new one marks the moment. */
+static ks_status number_a_graph(uint32_t *id) {
+    CUgraph graph;
+    ks_status status = ks_driver_check(ks_driver.cuGraphCreate(&graph, 0), "make an empty graph");
+    if (status != KS_OK)
+        return status;
+    status = ks_cupti_check(ks_cupti.cuptiGetGraphId(graph, id), "number a graph");
+    ks_driver.cuGraphDestroy(graph);
+    return status;
+}
+
+ks_status ks_hidden_loops_last_suspect(uint32_t *graph) {
+    static int64_t known_after = KS_NONE; /* this many finalizations */
+    static uint32_t last_suspect;
+    ks_status status =
+        known_after == ks_attach_finalizations() ? KS_OK : number_a_graph(&last_suspect);
+    if (status == KS_OK)
+        known_after = ks_attach_finalizations();
+    *graph = last_suspect;
+    return status;
+}
 
 void ks_hidden_loops_clear(ks_hidden_loops *loops) {
     ks_map_clear(&loops->launch_streams);
@@ -35,8 +55,7 @@ static ks_status find_marks(ks_hidden_loops *loops, uint32_t graph, marks **foun
     ks_status status = KS_OK;
     if (position == KS_NONE) {
         position = (int64_t)loops->graphs.count;
-        status = ks_array_push(&loops->graphs,
-                               (marks){.first_node = INT64_MAX, .first_grid = INT64_MAX});
+        status = ks_array_push(&loops->graphs, (marks){.first_grid = INT64_MAX});
         if (status == KS_OK)
             status = ks_map_put(&loops->graph_positions, &graph, sizeof graph, position);
     }
@@ -44,52 +63,51 @@ static ks_status find_marks(ks_hidden_loops *loops, uint32_t graph, marks **foun
     return status;
 }
 
-static void widen(int64_t *first, int64_t *last, int64_t id) {
-    *first = id < *first ? id : *first;
-    *last = id > *last ? id : *last;
-}
-
 ks_status ks_hidden_loops_note_node(ks_hidden_loops *loops, ks_graph_node node) {
+    const uint32_t key[] = {node.graph, node.node};
+    if (ks_map_get(&loops->nodes, key, sizeof key) != KS_NONE)
+        return KS_OK;
     marks *graph;
     ks_status status = find_marks(loops, node.graph, &graph);
     if (status != KS_OK)
         return status;
-    graph->is_followed |= node.correlation == 0;
-    /* A launch whose stream is unknown might have been on this one. */
-    graph->ran_on_launch_stream |=
-        is_launch_stream(loops, node.stream) || is_launch_stream(loops, KS_NONE);
-
-    const uint32_t key[] = {node.graph, node.node};
-    if (ks_map_get(&loops->nodes, key, sizeof key) != KS_NONE)
-        return KS_OK;
-    widen(&graph->first_node, &graph->last_node, node.node);
-    if (node.grid == KS_NONE) {
-        graph->copies++;
-    } else {
+    graph->nodes++;
+    graph->memsets += node.is_memset;
+    graph->last_node = node.node > graph->last_node ? node.node : graph->last_node;
+    if (node.grid != KS_NONE) {
         graph->kernels++;
-        widen(&graph->first_grid, &graph->last_grid, node.grid);
+        graph->first_grid = node.grid < graph->first_grid ? node.grid : graph->first_grid;
+        graph->last_grid = node.grid > graph->last_grid ? node.grid : graph->last_grid;
+        /* A launch whose stream is unknown might have been on this one. */
+        graph->has_kernel_on_launch_stream |=
+            is_launch_stream(loops, node.stream) || is_launch_stream(loops, KS_NONE);
     }
     return ks_map_put(&loops->nodes, key, sizeof key, 0);
 }
 
-static bool hides_a_loop(const marks *graph) {
-    int64_t silent_nodes = graph->last_node + 1 - graph->kernels - graph->copies;
-    if (graph->is_followed || !graph->kernels || silent_nodes <= 0)
-        return false;
-    if (graph->first_node > 0 && !graph->ran_on_launch_stream)
-        return true;
-    /* Child graphs and events are silent too, but take no grid id. A copy may take one. */
-    int64_t silent_grids =
-        graph->last_grid - graph->first_grid + 1 - graph->kernels - graph->copies;
-    return silent_grids > 0 && silent_grids <= GRIDS_OF_A_CONDITIONAL * silent_nodes;
+/* Child graphs, events, allocations and host calls are silent too, but take no grid id. A memset
+ * may take one. */
+static bool has_marks(const marks *graph) {
+    return graph->kernels > 0 &&
+           (!graph->has_kernel_on_launch_stream ||
+            graph->last_grid - graph->first_grid + 1 > graph->kernels + graph->memsets);
 }
 
-ks_status ks_hidden_loops_check(const ks_hidden_loops *loops) {
-    for (size_t at = 0; at < loops->graphs.count; at++)
-        if (hides_a_loop(&loops->graphs.items[at]))
+ks_status ks_hidden_loops_check(const ks_hidden_loops *loops, ks_profile *profile) {
+    ks_status status = KS_OK;
+    for (size_t at = 0; status == KS_OK && at < loops->graphs.count; at++) {
+        const marks *graph = &loops->graphs.items[at];
+        bool has_silent_nodes = graph->last_node >= graph->nodes;
+        if (has_silent_nodes && has_marks(graph))
             return ks_fail(KS_ERROR_UNSUPPORTED,
                            "A CUDA graph has a conditional node that CUPTI did not follow, so a "
-                           "loop's time would be that of one lap. Measure any kernel once before "
-                           "the graph is instantiated, or launch its kernels without the graph.");
-    return KS_OK;
+                           "loop's time would be that of one lap. " WAY_ROUND);
+        if (has_silent_nodes)
+            status = ks_profile_warn(
+                profile, KS_NONE, "graph",
+                "A CUDA graph is older than the first measurement, and has nodes that CUPTI "
+                "doesn't "
+                "show. If one is a device-side loop, only its last lap is timed. " WAY_ROUND);
+    }
+    return status;
 }

@@ -34,8 +34,24 @@ static ks_record_sink *sink;
 static void *sink_owner;
 static bool was_damaged;
 
+static bool has_registered_clock;
+static _Thread_local bool was_asked_the_time;
+
 static uint64_t CUPTIAPI timestamp(void) {
+    was_asked_the_time = true;
     return (uint64_t)ks_wall_ns();
+}
+
+/* torch.profiler leaves its own clock behind, which doubles every time. Ours is not simply
+ * registered again each time, as CUPTI 13.0 then keeps some 500 bytes for ever. */
+static CUptiResult use_own_clock(void) {
+    was_asked_the_time = false;
+    CUptiResult result =
+        has_registered_clock ? ks_cupti.cuptiGetTimestamp(&(uint64_t){0}) : CUPTI_SUCCESS;
+    if (result != CUPTI_SUCCESS || was_asked_the_time)
+        return result;
+    has_registered_clock = true;
+    return ks_cupti.cuptiActivityRegisterTimestampCallback(timestamp);
 }
 
 static void CUPTIAPI lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records) {
@@ -176,8 +192,7 @@ static ks_status check_losses(void) {
 
 ks_status ks_records_start(bool with_copies, ks_record_sink *new_sink, void *owner) {
     set_sink(new_sink, owner);
-    /* Each time, because torch.profiler leaves its own clock behind, which doubles every time. */
-    CUptiResult result = ks_cupti.cuptiActivityRegisterTimestampCallback(timestamp);
+    CUptiResult result = use_own_clock();
     if (result == CUPTI_SUCCESS)
         result = ks_cupti.cuptiActivityRegisterCallbacks(lend_buffer, receive_buffer);
     /* Losses so far are an earlier client's. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "capture/hidden_loops.h"
 #include "capture/inbox.h"
 #include "capture/overlap.h"
@@ -16,6 +17,7 @@ typedef struct timing {
     ks_map entry_of_correlation;
     KS_ARRAY(ks_eviction_span) evictions;
     ks_hidden_loops loops; /* of the open region */
+    uint32_t last_suspect_graph;
     int64_t graph_entry;   /* the open region's first graph launch, or KS_NONE */
     bool has_stray_graphs; /* records of unmeasured graphs may still be on their way */
 } timing;
@@ -38,7 +40,27 @@ static ks_status fill_entry(ks_capture *capture, ks_entry *entry, const ks_recor
     return status;
 }
 
-static ks_status join_record(timing *self, const ks_record *record) {
+/* The driver runs some of a graph's copies and memsets as kernels of its own. CUPTI calls them so
+ * if it did not see the graph instantiated. */
+static void unmask_transfer(ks_record *record) {
+    static const char *const ends[] = {"8", "16", "32", "64", "128", "_pre", "_post", "32_post"};
+    const char *name = record->kernel.mangled_name;
+    bool is_copy = ks_starts_with(name, "memcpy");
+    for (size_t at = 0; (is_copy || ks_starts_with(name, "memset")) && at < KS_COUNT(ends); at++)
+        if (strcmp(name + strlen("memcpy"), ends[at]) == 0)
+            record->kind = is_copy ? KS_ACTIVITY_COPY : KS_ACTIVITY_MEMSET;
+}
+
+static ks_status note_node(timing *self, ks_record *record) {
+    const ks_graph_node node = {record->graph, record->node, record->stream,
+                                .grid = strcmp(record->kind, KS_ACTIVITY_KERNEL) == 0 ? record->grid
+                                                                                      : KS_NONE,
+                                .is_memset = strcmp(record->kind, KS_ACTIVITY_MEMSET) == 0};
+    unmask_transfer(record);
+    return ks_hidden_loops_note_node(&self->loops, node);
+}
+
+static ks_status join_record(timing *self, ks_record *record) {
     ks_capture *capture = self->collector.capture;
     if (strcmp(record->kernel.mangled_name, KS_EVICTION_KERNEL) == 0)
         return ks_array_push(
@@ -49,12 +71,9 @@ static ks_status join_record(timing *self, const ks_record *record) {
                                                 sizeof record->correlation);
     if (origin == KS_NONE)
         return KS_OK;
+    bool is_suspect = record->graph && record->graph <= self->last_suspect_graph;
+    ks_status status = is_suspect ? note_node(self, record) : KS_OK;
     bool is_kernel = strcmp(record->kind, KS_ACTIVITY_KERNEL) == 0;
-    ks_status status = KS_OK;
-    if (record->graph)
-        status = ks_hidden_loops_note_node(
-            &self->loops, (ks_graph_node){record->graph, record->node, record->correlation,
-                                          record->stream, is_kernel ? record->grid : KS_NONE});
     if (status != KS_OK || !(is_kernel || capture->record_copies))
         return status;
     ks_entry *entry = entry_at(self, origin);
@@ -150,7 +169,7 @@ static ks_status end_region(ks_collector *collector) {
     timing *self = (timing *)collector;
     ks_status status = self->graph_entry == KS_NONE ? KS_OK : settle(self);
     if (status == KS_OK)
-        status = ks_hidden_loops_check(&self->loops);
+        status = ks_hidden_loops_check(&self->loops, collector->capture->profile);
     ks_hidden_loops_clear(&self->loops);
     self->graph_entry = KS_NONE;
     return status;
@@ -238,9 +257,7 @@ ks_status ks_timing_open(ks_capture *capture, ks_collector **collector) {
         .before_launch = before_launch,
         .after_launch = after_launch,
         .end_region = end_region,
-
         .drain = drain,
-
         .close = close_timing,
     };
     timing *self = malloc(sizeof *self);
@@ -252,9 +269,14 @@ ks_status ks_timing_open(ks_capture *capture, ks_collector **collector) {
     /* Copies are always recorded, as a graph's loops show only once all its nodes are known. */
     if (status == KS_OK)
         status = ks_records_start(true, ks_inbox_receive, &self->inbox);
+    if (status != KS_OK) {
+        free_timing(self);
+        return status;
+    }
+    status = ks_hidden_loops_last_suspect(&self->last_suspect_graph);
     if (status == KS_OK)
         *collector = &self->collector;
     else
-        free_timing(self);
+        close_timing(&self->collector);
     return status;
 }

@@ -102,3 +102,16 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function,
         *size = 8;
     return fault;
 }
+
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
+    VENDOR_CALL(fault);
+    hold("graph", !fault);
+    *graph = NULL;
+    return fault;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    VENDOR_CALL(fault);
+    hold("graph", -1);
+    return fault;
+}

@@ -209,7 +209,7 @@ int fake_launch_graph(const fake_kernel *nodes, size_t count, int stream) {
         CUlaunchConfig config = configure(&nodes[at]);
         jobs[at] =
             describe(find_function(&nodes[at], false), &config, (void *[]){(void *)&nodes[at]});
-        jobs[at].graph = 1;
+        jobs[at].graph = (uint32_t)fake_get("graph");
         jobs[at].node = at;
     }
     cuGraphLaunch_params call = {(CUgraphExec)nodes, program_stream(stream)};

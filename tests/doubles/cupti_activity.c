@@ -27,6 +27,7 @@ typedef struct queue {
 static bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static CUpti_BuffersCallbackRequestFunc request_buffer;
 static CUpti_BuffersCallbackCompleteFunc complete_buffer;
+static CUpti_TimestampCallbackFunc registered_clock;
 static queue pending;
 static size_t dropped;
 static int deliveries; /* under way on some thread */
@@ -41,6 +42,7 @@ void activity_reset(void) {
         set_enabled((CUpti_ActivityKind)kind, false);
     request_buffer = NULL;
     complete_buffer = NULL;
+    registered_clock = NULL;
     free(pending.records);
     pending = (queue){0};
     dropped = 0;
@@ -68,7 +70,7 @@ static void erase_times(record *item) {
     .kind = (done)->kind, .start = (uint64_t)(done)->start_ns, .end = (uint64_t)(end_ns),          \
     .deviceId = (uint32_t)(done)->stream->context->device,                                         \
     .contextId = (done)->stream->context->id, .streamId = stream_id((done)->stream),               \
-    .correlationId = (done)->correlation, .graphId = (done)->graph
+    .correlationId = (done)->correlation, .graphId = (done)->graph, .graphNodeId = (done)->node
 
 static record write_record(const work *done) {
     const fake_kernel *kernel = &done->kernel;
@@ -89,7 +91,7 @@ static record write_record(const work *done) {
 }
 
 void activity_observe(const work *done) {
-    if (!enabled[done->kind] || !request_buffer)
+    if (!enabled[done->kind] || !request_buffer || strcmp(done->kernel.name, "-") == 0)
         return;
     if (settings.dropped_records > 0) {
         settings.dropped_records--;
@@ -214,8 +216,18 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 /* Records stay on the wall clock whatever is registered. */
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock) {
     VENDOR_CALL(fault);
-    if (!fault)
+    if (!fault) {
+        registered_clock = clock;
         settings.rival_clock = 0;
+    }
+    return fault;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
+    VENDOR_CALL(fault);
+    if (!fault)
+        *timestamp =
+            registered_clock && !settings.rival_clock ? registered_clock() : (uint64_t)now_ns();
     return fault;
 }
 

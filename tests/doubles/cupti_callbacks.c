@@ -117,3 +117,10 @@ CUptiResult cuptiDeviceVirtualizationMode(CUdevice device, CUpti_DeviceVirtualiz
         *mode = CUPTI_DEVICE_VIRTUALIZATION_MODE_NONE;
     return fault;
 }
+
+CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t *id) {
+    VENDOR_CALL(fault);
+    if (!fault)
+        *id = (uint32_t)settings.graph;
+    return fault;
+}

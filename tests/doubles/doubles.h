@@ -24,6 +24,7 @@ void fake_reset(void);
     X(memory, 0)          /* the device memory that kernels add to and checkpoints save */         \
     X(dropped_records, 0) /* how many of the next records CUPTI loses */                           \
     X(untimed_records, 0) /* how many of the next records have zero timestamps */                  \
+    X(graph, 1)           /* the id of the newest graph, which is the one that is launched */      \
     X(rival, 0)           /* another profiler holds the subscription, until cuptiFinalize */       \
     X(rival_clock, 0)     /* and has left a clock behind that doubles every duration */            \
     X(nvml_device, 0)     /* the GPU that the rest describe; others stay healthy */                \
@@ -62,6 +63,7 @@ typedef struct fake_kernel {
 
 /* Each gives the driver's CUresult. */
 int fake_launch(const fake_kernel *kernel);
+/* A node named "-" leaves no record, as an event or a conditional does. */
 int fake_launch_graph(const fake_kernel *nodes, size_t count, int stream);
 int fake_copy(int64_t bytes, int64_t duration_ns, int stream);
 int fake_memset(int64_t bytes, int64_t duration_ns, int stream);

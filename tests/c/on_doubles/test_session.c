@@ -311,6 +311,13 @@ static void a_clock_that_another_profiler_left_is_replaced_each_time(void **stat
     assert_int_equal(fake_calls("cuptiFinalize"), 1);
 }
 
+static void our_own_clock_is_registered_only_once(void **state) {
+    (void)state;
+    for (int turn = 0; turn < 3; turn++)
+        ks_session_close(open_session((ks_session_options){0}));
+    assert_int_equal(fake_calls("cuptiActivityRegisterTimestampCallback"), 1);
+}
+
 static void a_forked_child_makes_no_cupti_call(void **state) {
     (void)state;
     ks_session *session = open_session((ks_session_options){0}), *own;
@@ -399,6 +406,7 @@ int main(void) {
         ON_DOUBLES(a_kernel_that_faults_is_named_as_the_cause),
         ON_DOUBLES(another_profiler_is_displaced_only_on_request),
         ON_DOUBLES(a_clock_that_another_profiler_left_is_replaced_each_time),
+        ON_DOUBLES(our_own_clock_is_registered_only_once),
         ON_DOUBLES(a_forked_child_makes_no_cupti_call),
         ON_DOUBLES(launches_count_from_every_thread),
         ON_DOUBLES(sessions_come_and_go_while_another_thread_launches),

@@ -78,6 +78,12 @@ __global__ void stray_write(int *nowhere) {
     *nowhere = 1;
 }
 
+#if CUDART_VERSION >= 13000
+#define NO_EDGES nullptr,
+#else
+#define NO_EDGES
+#endif
+
 // 0 is the default stream. The others run beside it and each other.
 static cudaStream_t stream_at(int position) {
     static cudaStream_t streams[4];
@@ -142,6 +148,12 @@ int set_words(size_t bytes, int stream) {
     return cudaMemsetAsync(address, 0, bytes, stream_at(stream));
 }
 
+int copy_words(size_t bytes, int stream) {
+    char *address;
+    cudaGetSymbolAddress((void **)&address, words);
+    return cudaMemcpyAsync(address, address + bytes, bytes, cudaMemcpyDefault, stream_at(stream));
+}
+
 int begin_capture(int stream) {
     return cudaStreamBeginCapture(stream_at(stream), cudaStreamCaptureModeGlobal);
 }
@@ -152,29 +164,41 @@ int end_capture(int stream, cudaGraphExec_t *executable) {
     return error ? error : cudaGraphInstantiate(executable, graph);
 }
 
-// One spin, then a loop on the device that runs `lap` `count` times.
-int make_loop(unsigned count, ticks ns, cudaGraphExec_t *executable) {
+// Adds a loop of `count` laps to the capture on stream 1.
+int capture_loop(unsigned count, ticks ns) {
+    cudaStream_t stream = stream_at(1), body = stream_at(2);
+    cudaStreamCaptureStatus status;
     cudaGraph_t graph;
-    cudaGraphCreate(&graph, 0);
+    const cudaGraphNode_t *last;
+    size_t last_count;
+    cudaStreamGetCaptureInfo(stream, &status, nullptr, &graph, &last, NO_EDGES & last_count);
     cudaGraphNodeParams loop = {cudaGraphNodeTypeConditional};
     loop.conditional.type = cudaGraphCondTypeWhile;
     loop.conditional.size = 1;
     cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1,
                                      cudaGraphCondAssignDefault);
+    cudaGraphNode_t node;
+    cudaGraphAddNode(&node, graph, last, NO_EDGES last_count, &loop);
+    cudaStreamUpdateCaptureDependencies(stream, &node, NO_EDGES 1,
+                                        cudaStreamSetCaptureDependencies);
+    cudaStreamBeginCaptureToGraph(body, loop.conditional.phGraph_out[0], nullptr, nullptr, 0,
+                                  cudaStreamCaptureModeRelaxed);
+    lap<<<1, 1, 0, body>>>(loop.conditional.handle, count, ns);
+    cudaStreamEndCapture(body, nullptr);
+    return cudaGetLastError();
+}
 
-    cudaGraphNode_t first, second, body;
-    void *spin_arguments[] = {&ns}, *lap_arguments[] = {&loop.conditional.handle, &count, &ns};
-    cudaKernelNodeParams kernel = {(void *)spin, dim3(1), dim3(1), 0, spin_arguments};
-    cudaGraphAddKernelNode(&first, graph, nullptr, 0, &kernel);
-#if CUDART_VERSION >= 13000
-    cudaError_t error = cudaGraphAddNode(&second, graph, &first, nullptr, 1, &loop);
-#else
-    cudaError_t error = cudaGraphAddNode(&second, graph, &first, 1, &loop);
-#endif
-    kernel = {(void *)lap, dim3(1), dim3(1), 0, lap_arguments};
-    if (!error)
-        error = cudaGraphAddKernelNode(&body, loop.conditional.phGraph_out[0], nullptr, 0, &kernel);
-    return error ? error : cudaGraphInstantiate(executable, graph);
+// Adds nodes that leave no records to the capture on stream 1.
+int capture_silent_nodes() {
+    cudaEvent_t event;
+    void *block;
+    cudaEventCreate(&event);
+    cudaEventRecordWithFlags(event, stream_at(1), cudaEventRecordExternal);
+    cudaMallocAsync(&block, 4096, stream_at(1));
+    cudaLaunchHostFunc(
+        stream_at(1), [](void *) {}, nullptr);
+    cudaFreeAsync(block, stream_at(1));
+    return cudaGetLastError();
 }
 
 int launch_graph(cudaGraphExec_t executable, int stream) {

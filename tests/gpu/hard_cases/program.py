@@ -85,6 +85,18 @@ def memset(size, stream=0):
     _call("set_words", c_size_t(size), stream)
 
 
+def copy(size, stream=0):
+    _call("copy_words", c_size_t(size), stream)
+
+
+def capture_loop(laps, ns):
+    _call("capture_loop", laps, c_uint64(ns))
+
+
+def capture_silent_nodes():
+    _call("capture_silent_nodes")
+
+
 def _launcher(graph):
     return functools.partial(_call, "launch_graph", c_void_p(graph), 0)
 
@@ -97,11 +109,6 @@ def capture(work):
     finally:
         graph = _fetch(c_void_p, "end_capture", 1)
     return _launcher(graph)
-
-
-def device_loop(laps, ns):
-    """Gives the function that launches a graph of one spin, then `laps` laps, each of `ns`."""
-    return _launcher(_fetch(c_void_p, "make_loop", laps, c_uint64(ns)))
 
 
 def synchronize():

@@ -1,5 +1,7 @@
 """CUDA graphs: time per kernel, and anything else right or refused."""
 
+import importlib.util
+
 import pytest
 
 import kernelscope
@@ -31,22 +33,67 @@ def time_a_graph_made_before_attaching():
         kernelscope.detach()
 
 
-def time_a_graph_with_memsets_made_before_attaching():
-    def work(stream):
-        for _ in range(2):
-            program.memset(1 << 20, stream)
-            program.spin(10_000, stream=stream)
-
-    times = sweep(program.capture(work), runs=3)[TIME]
-    assert len(times) == 6
-    assert_spun(times.median(), 10_000)
+def test_a_graph_made_before_we_attached():
+    assert_passes_alone(time_a_graph_made_before_attaching)
 
 
-@pytest.mark.parametrize(
-    "step", [time_a_graph_made_before_attaching, time_a_graph_with_memsets_made_before_attaching]
-)
-def test_a_graph_made_before_we_attached(step):
-    assert_passes_alone(step)
+NODES = {
+    "K": lambda: program.spin(20_000, stream=1),
+    "S": lambda: program.memset(1 << 16, 1),
+    "s": lambda: program.memset(3, 1),
+    "C": lambda: program.copy(1 << 16, 1),
+    "c": lambda: program.copy(7, 1),
+    "-": program.capture_silent_nodes,
+    "L": lambda: program.capture_loop(5, 20_000),
+}
+SHAPES = [
+    "SKSK",
+    "KsCcK",
+    "-K-K-",
+    "KS-CK",
+    "L",
+    "KL",
+    "LK",
+    "KKLKK",
+    "SL",
+    "KL-LK",
+    "KSLCK",
+    "KCL",
+]
+
+
+def time_each_shape(may_refuse):
+    graphs = {
+        shape: program.capture(lambda _, shape=shape: [NODES[node]() for node in shape])
+        for shape in SHAPES
+    }
+    for shape, graph in graphs.items():
+        kernels = shape.count("K") + 5 * shape.count("L")
+        try:
+            result, times = kernelscope.bench(graph, max_runs=10), sweep(graph, runs=2)[TIME]
+        except UnsupportedError as refusal:
+            print(f"{shape}: refused")
+            assert may_refuse and "L" in shape and "graph" in str(refusal), shape
+        else:
+            print(f"{shape}: {result.median_ns:.0f} ns")
+            is_doubted = any(warning.startswith("graph") for warning in result.warnings)
+            assert is_doubted == (may_refuse and "-" in shape), result
+            assert len(times) == 2 * kernels, result
+            assert sum(each.per_call for each in result.copies) == sum(map(shape.count, "SsCc"))
+            assert_spun(result.median_ns, 20_000 * kernels, kernels=2 * kernels)
+
+
+def time_shapes_made_before_attaching():
+    time_each_shape(may_refuse=True)
+
+
+def test_each_shape_of_graph_made_before_we_attached_is_right_or_refused():
+    assert_passes_alone(time_shapes_made_before_attaching)
+
+
+def test_each_shape_of_graph_made_afterwards_is_right():
+    assert_timing_works()
+    time_each_shape(may_refuse=False)
 
 
 @pytest.mark.parametrize("cache_control", ["all", "region"])
@@ -95,36 +142,6 @@ def test_a_graphs_counters_are_right_or_refused(replay_mode):
     assert_timing_works()
 
 
-def time_device_loop(graph):
-    try:
-        result = kernelscope.bench(graph)
-    except UnsupportedError as refusal:
-        print(refusal)
-        assert "graph" in str(refusal)
-    else:
-        print(result)
-        assert {each.name: each.per_call for each in result.kernels} == {"spin": 1, "lap": 5}
-        assert_spun(result.median_ns, 6 * 20_000, kernels=12)
-
-
-def time_a_device_loop_made_before_attaching():
-    graph = program.device_loop(5, 20_000)
-    time_device_loop(graph)
-    try:
-        assert len(sweep(graph)) == 6
-    except UnsupportedError as refusal:
-        assert "graph" in str(refusal)
-
-
-def test_a_device_side_loop_made_before_we_attached_is_right_or_refused():
-    assert_passes_alone(time_a_device_loop_made_before_attaching)
-
-
-def test_a_device_side_loop_is_right_or_refused():
-    assert_timing_works()
-    time_device_loop(program.device_loop(5, 20_000))
-
-
 @pytest.mark.parametrize("metric", [TIME, BLOCKS])
 @pytest.mark.parametrize("cache_control", ["all", "region"])
 def test_an_annotation_during_capture_leaves_the_capture_whole(metric, cache_control):
@@ -169,7 +186,7 @@ def time_a_compiled_function():
     print(result, eager, sep="\n")
     assert not any(warning.startswith("varying-work") for warning in result.warnings)
     assert sum("triton" in kernel.name for kernel in result.kernels) == 2
-    ours, theirs = (max(each.kernels, key=lambda k: k.median_ns) for each in (result, eager))
+    ours, theirs = (next(k for k in each.kernels if "gemm" in k.name) for each in (result, eager))
     assert ours.median_ns == pytest.approx(theirs.median_ns, rel=0.15)
     assert len(sweep(lambda: compiled(x), runs=3)) == 3 * sum(k.per_call for k in result.kernels)
     torch.testing.assert_close(compiled(x), step(x), rtol=1e-3, atol=1e-3)
@@ -178,3 +195,24 @@ def time_a_compiled_function():
 def test_torch_compile_with_cuda_graphs():
     pytest.importorskip("triton")
     assert_passes_alone(time_a_compiled_function)
+
+
+def time_a_jax_function():
+    import jax
+
+    def step(x):
+        for _ in range(8):
+            x = jax.nn.softmax(x @ x)
+        return x
+
+    x, compiled = jax.numpy.ones((256, 256)), jax.jit(step)
+    result = kernelscope.bench(lambda: compiled(x).block_until_ready())
+    print(result)
+    assert sum(kernel.per_call for kernel in result.kernels) >= 16
+
+
+def test_the_graphs_that_jax_makes_are_not_refused(monkeypatch):
+    if not importlib.util.find_spec("jax"):
+        pytest.skip("needs JAX")
+    monkeypatch.setenv("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    assert_passes_alone(time_a_jax_function)
