@@ -7,6 +7,9 @@
 #include "device/monitor.h"
 #include "vendor/nvml.h"
 
+#define LOCK_THE_CLOCK                                                                             \
+    "lock the clock: `nvidia-smi --lock-gpu-clocks`, or clock_control=\"base\" in a sweep."
+
 enum {
     MOST_READINGS = 256,
     CAUSES_SIZE = 128,
@@ -95,8 +98,7 @@ static ks_status warn_of_throttling(ks_conditions *conditions, ks_profile *profi
     conditions->warned_of_throttling = true;
     return ks_profile_warn(profile, KS_NONE, "throttling",
                            "The GPU lowered its clock while it was measured (%s), so times may be "
-                           "long and uneven. Compare kernels in turns, or pass "
-                           "clock_control=\"base\".",
+                           "long and uneven. Compare kernels in turns, or " LOCK_THE_CLOCK,
                            row->throttling);
 }
 
@@ -137,7 +139,7 @@ static ks_status warn_of_clock(ks_conditions *conditions, ks_profile *profile) {
     return ks_profile_warn(profile, KS_NONE, "clock",
                            "The SM clock moved between %" PRId64 " and %" PRId64
                            " MHz, so times from different moments don't compare. Warm the GPU up "
-                           "first, or pass clock_control=\"base\".",
+                           "first, or " LOCK_THE_CLOCK,
                            lowest / 1000, highest / 1000);
 }
 

@@ -42,6 +42,10 @@ void ks_run_hotspots_receive(ks_run_hotspots *hotspots, const ks_record *record)
 }
 
 void ks_run_hotspots_before_launch(ks_run_hotspots *hotspots, const ks_launch *launch) {
+    if (hotspots->was_finished)
+        ks_log_warn("left_out", "A process launched kernels after it had begun to end, such as "
+                                "after an exec that failed. Those were not sampled.");
+    hotspots->was_finished = false;
     /* Waiting for a kernel that waits for another GPU's would hang both. */
     hotspots->is_in_launch = hotspots->is_on && !ks_counting_is_collective(launch);
     if (hotspots->is_in_launch)
@@ -77,6 +81,7 @@ static ks_status save(const ks_profile *profile) {
 void ks_run_hotspots_finish(ks_run_hotspots *hotspots) {
     if (hotspots->is_on)
         ks_sampling_stop(hotspots->sampling);
+    hotspots->was_finished |= hotspots->is_on;
     hotspots->is_on = false;
     if (!hotspots->has_results)
         return;

@@ -12,7 +12,7 @@
 typedef struct ks_run_hotspots {
     ks_profile *profile;
     ks_sampling *_Atomic sampling; /* never freed, as CUPTI's thread may be inside it */
-    bool is_on, is_in_launch, has_results;
+    bool is_on, is_in_launch, has_results, was_finished;
 } ks_run_hotspots;
 
 void ks_run_hotspots_start(ks_run_hotspots *hotspots, const ks_run_options *options);

@@ -25,8 +25,8 @@ static const struct {
     int number;
     bool can_wait; /* the thread that gets it can go on */
 } fatal_signals[] = {
-    {SIGHUP, true},  {SIGINT, true},  {SIGQUIT, true},  {SIGTERM, true},
-    {SIGPIPE, true}, {SIGALRM, true}, {SIGXCPU, true},  {SIGILL, false},
+    {SIGHUP, true},  {SIGINT, true},  {SIGQUIT, true},  {SIGTERM, true},  {SIGPIPE, true},
+    {SIGALRM, true}, {SIGXCPU, true}, {SIGUSR1, true},  {SIGUSR2, true},  {SIGILL, false},
     {SIGBUS, false}, {SIGFPE, false}, {SIGABRT, false}, {SIGSEGV, false},
 };
 
