@@ -1,23 +1,32 @@
 """A launch-bound loop before a measurement, after it, and after kernelscope.detach().
 
+A machine's speed drifts by more than what is measured here. So a second process, which never
+measures, takes turns with the first on one core, and each figure is the median of their ratios.
+
 Needs nvcc. With --pytorch it also times a loop of PyTorch operations.
 """
 
 import functools
+import multiprocessing
 import os
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import Executor, ProcessPoolExecutor
 
 from spinning import spin, spins, synchronize
 
 import kernelscope
 
 LAUNCHES = 500
+TURNS = 150
 
 
-def make_pytorch_loop() -> Callable[[], None]:
+@functools.cache
+def make_loop(name: str) -> Callable[[], None]:
+    if name == "C":
+        return functools.partial(spins, 0, LAUNCHES)
     import torch
 
     x = torch.ones(1, device="cuda")
@@ -29,15 +38,24 @@ def make_pytorch_loop() -> Callable[[], None]:
     return loop
 
 
-def us_per_launch(loop: Callable[[], None]) -> float:
+def us_per_launch(name: str) -> float:
     """The time that the host takes. The loop is short enough not to fill the GPU's queue."""
-    times = []
-    for _ in range(60):
-        synchronize()
-        start = time.perf_counter()
-        loop()
-        times.append((time.perf_counter() - start) / LAUNCHES * 1e6)
-    return statistics.median(times)
+    loop = make_loop(name)
+    loop()  # brings the GPU and the core's caches back from the other process
+    synchronize()
+    start = time.perf_counter()
+    loop()
+    seconds = time.perf_counter() - start
+    synchronize()
+    return seconds / LAUNCHES * 1e6
+
+
+def take_turns(name: str, control: Executor) -> tuple[float, float]:
+    """This process's time for a launch, and its ratio to the other's."""
+    pairs = [
+        (us_per_launch(name), control.submit(us_per_launch, name).result()) for _ in range(TURNS)
+    ]
+    return statistics.median(own for own, _ in pairs), statistics.median(a / b for a, b in pairs)
 
 
 def measure_counters() -> None:
@@ -50,11 +68,7 @@ def measure_counters() -> None:
 
 
 def main() -> None:
-    # Cores differ in speed by more than what is measured here.
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-4:])
-    loops = {"C": functools.partial(spins, 0, LAUNCHES)}
-    if "--pytorch" in sys.argv:
-        loops["PyTorch"] = make_pytorch_loop()
+    loops = ["C", "PyTorch"] if "--pytorch" in sys.argv else ["C"]
     steps = {
         "before, again": lambda: None,
         "after bench": lambda: kernelscope.bench(lambda: spin(1000)),
@@ -62,17 +76,23 @@ def main() -> None:
         "after counters": measure_counters,
         "after detach, again": kernelscope.detach,
     }
-    for loop in loops.values():
-        us_per_launch(loop)
-    before = [us_per_launch(loop) for loop in loops.values()]
-    print(f"{'us a launch':<20}" + "".join(f"{name:>18}" for name in loops))
-    print(f"{'before':<20}" + "".join(f"{cost:>18.3f}" for cost in before))
-    for name, step in steps.items():
-        step()
-        costs = zip(map(us_per_launch, loops.values()), before, strict=True)
-        print(
-            f"{name:<20}" + "".join(f"{now:>9.3f} ({now / then - 1:+6.1%})" for now, then in costs)
-        )
+    core = {max(os.sched_getaffinity(0))}
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as control:
+        for name in loops:
+            us_per_launch(name), control.submit(us_per_launch, name).result()
+        # Only the launching threads, so that the driver's own threads don't compete with them.
+        os.sched_setaffinity(0, core), control.submit(os.sched_setaffinity, 0, core).result()
+        before = [take_turns(name, control) for name in loops]
+        print(f"{'us a launch':<20}" + "".join(f"{name:>18}" for name in loops))
+        print(f"{'before':<20}" + "".join(f"{cost:>18.3f}" for cost, _ in before))
+        for label, step in steps.items():
+            step()
+            now = [take_turns(name, control) for name in loops]
+            cells = (
+                f"{cost:>9.3f} ({ratio / first - 1:+6.1%})"
+                for (cost, ratio), (_, first) in zip(now, before, strict=True)
+            )
+            print(f"{label:<20}" + "".join(cells))
 
 
 if __name__ == "__main__":

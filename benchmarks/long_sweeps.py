@@ -36,16 +36,35 @@ def settled_host_bytes() -> int:
     return host_bytes("VmRSS")
 
 
+class HeapFigures(ctypes.Structure):
+    _fields_ = (
+        ("others", ctypes.c_size_t * 7),
+        ("in_use", ctypes.c_size_t),
+        ("rest", ctypes.c_size_t * 2),
+    )
+
+
+def heap_bytes() -> int:
+    """What malloc has handed out, which shows growth that is too slow to fill a page."""
+    read = ctypes.CDLL(None).mallinfo2
+    read.restype = HeapFigures
+    return read().in_use
+
+
 def sweep_often() -> None:
-    print(f"{'sweeps':>8}{'ms each':>10}{'host growth, KiB':>20}{'device growth, KiB':>20}")
-    host, device = settled_host_bytes(), free_bytes()
+    print(
+        f"{'sweeps':>8}{'ms each':>10}{'host growth, KiB':>20}{'heap, KiB':>12}{'device growth, KiB':>20}"
+    )
+    host, heap, device = settled_host_bytes(), heap_bytes(), free_bytes()
     for done in range(200, 1001, 200):
         start = time.perf_counter()
         for _ in range(200):
             sweep(3)
         each_ms = (time.perf_counter() - start) / 200 * 1e3
-        growth = (settled_host_bytes() - host) >> 10, (device - free_bytes()) >> 10
-        print(f"{done:>8}{each_ms:>10.2f}{growth[0]:>20}{growth[1]:>20}", flush=True)
+        grown = settled_host_bytes() - host, heap_bytes() - heap, device - free_bytes()
+        print(
+            f"{done:>8}{each_ms:>10.2f}{grown[0] >> 10:>20}{grown[1] >> 10:>12}{grown[2] >> 10:>20}"
+        )
 
 
 def sweep_long() -> None:

@@ -2,7 +2,10 @@
 
 import collections
 import functools
+import os
 import statistics
+import subprocess
+import sys
 import time
 
 import pytest
@@ -113,7 +116,7 @@ def test_copies_are_beside_the_kernels(torch):
 def test_check_stops_a_wrong_kernel(torch, dtype):
     x = torch.randn(256, 4096, device="cuda").to(getattr(torch, dtype))
     result = kernelscope.compare(
-        lambda: x.flip(1).sum(1), lambda: x.sum(1), check=True, max_runs=50
+        lambda: x.sort(1).values.sum(1), lambda: x.sum(1), check=True, max_runs=50
     )
     assert result.verdict == "faster"
     with pytest.raises(MismatchError):
@@ -139,3 +142,19 @@ def test_triton_autotunes_with_do_bench_also_inside_our_measurements(torch):
         samples = kernelscope.analyze.kernel(sweep, warmup=1)(5).samples()
     assert len(samples) == 1
     assert tuned_chain.best_config.kwargs == {"STEPS": 1000}
+
+
+def test_the_fixture_passes_the_same_kernel_and_fails_a_slower_one(tmp_path):
+    (tmp_path / "test_speed.py").write_text(
+        "import os\n"
+        "from gpu.hard_cases import program\n"
+        "def test_spin(kernelscope_bench):\n"
+        "    kernelscope_bench(lambda: program.spin(int(os.environ['NS'])))\n"
+    )
+
+    def run(ns, *options):
+        command = [sys.executable, "-m", "pytest", "-p", "kernelscope.timing.pytest_plugin"]
+        settings = os.environ | {"NS": str(ns), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        return subprocess.run([*command, *options], cwd=tmp_path, env=settings).returncode
+
+    assert [run(50_000, "--kernelscope-save"), run(50_000), run(55_000)] == [0, 0, 1]
