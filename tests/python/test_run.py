@@ -317,6 +317,7 @@ def test_threads_and_gpus_lose_nothing(run):
         ("libc.abort()", -signal.SIGABRT),
         ("ctypes.string_at(8)", -signal.SIGSEGV),
         ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT),
+        ("signal.raise_signal(signal.SIGUSR1)", -signal.SIGUSR1),
         ("gpu.synchronize(); signal.raise_signal(signal.SIGKILL)", -signal.SIGKILL),
     ],
 )
@@ -464,6 +465,25 @@ def test_other_profilers_get_a_clear_answer(run):
     second = run(*python("gpu.set(rival=1); print(gpu.launch())"))
     assert (second.code, second.output) == (2, "0\n")
     assert "Another profiler" in second.summary
+
+
+def test_a_throttled_run_gets_advice_that_it_can_follow(run):
+    result = run(*python("gpu.launch()"), env={"FAKE_SETTINGS": "clock_events=4"})
+    assert "lowered its clock" in result.summary
+    assert "nvidia-smi" in result.summary
+
+
+def test_launches_after_a_failed_exec_are_said_to_be_unsampled(run):
+    code = """
+        gpu.launch("before", 50_000)
+        with contextlib.suppress(OSError):
+            os.execv("/missing", ["missing"])
+        gpu.launch("after", 60_000)
+    """
+    result = run("--hotspots", *python(code))
+    assert result.rows("Kernel", TIME) == [("before", 50_000), ("after", 60_000)]
+    assert list(result.profile.tables["sampled_kernels"]["name"]) == ["before"]
+    assert "Those were not sampled" in result.summary
 
 
 def test_names_stay_text(run):
