@@ -170,6 +170,9 @@ void ks_cubin_close(ks_cubin *cubin) {
 }
 
 ks_status ks_cubin_add_ptx(ks_cubin *cubin, const char *ptx, const char *ir) {
+    /* From 3.8 on, Triton records the calls in the cubin instead, as nvcc does. */
+    if (!strstr(ptx, " @[ ") && ks_lines_have_calls(&cubin->lines))
+        return KS_OK;
     ks_status status = ks_lines_read_ptx(&cubin->lines, &cubin->elf, ptx, ir);
     cubin->has_ptx |= status == KS_OK;
     return tolerate(cubin, status, "inlined calls");

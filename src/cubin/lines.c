@@ -12,6 +12,13 @@ void ks_lines_clear(ks_lines *lines) {
     *lines = (ks_lines){0};
 }
 
+bool ks_lines_have_calls(const ks_lines *lines) {
+    for (size_t at = 0; at < lines->sites.count; at++)
+        if (lines->sites.items[at].caller != KS_NONE)
+            return true;
+    return false;
+}
+
 const ks_stretch *ks_lines_find(const ks_lines *lines, ks_address address) {
     const ks_stretch *stretch =
         ks_address_floor(lines->stretches.items, lines->stretches.count, sizeof *stretch, address);

@@ -50,6 +50,9 @@ typedef struct ks_lines {
 
 void ks_lines_clear(ks_lines *lines);
 
+/* Whether any site is inlined. */
+bool ks_lines_have_calls(const ks_lines *lines);
+
 /* The stretch that holds an address, or NULL. */
 const ks_stretch *ks_lines_find(const ks_lines *lines, ks_address address);
 

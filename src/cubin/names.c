@@ -164,6 +164,8 @@ char *ks_name_in_tree(const char *demangled) {
         return ks_name_bare(demangled);
     if (name.start[-3] == '}')
         return strdup(KS_LAMBDA);
+    if (name.start[-3] == ')') /* "(anonymous namespace)" */
+        return ks_name_bare(demangled);
     span owner = last_word(without_arguments((span){demangled, name.start - 2}));
     ks_text text = {0};
     ks_text_printf(&text, "%.*s::%.*s", (int)(owner.end - owner.start), owner.start,

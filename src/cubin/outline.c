@@ -141,10 +141,23 @@ static bool skip_filler(scanner *own) {
     return own->at != before;
 }
 
+/* Braces without a statement inside are a value, if more of a heading follows: `f(T x = {})`, or
+ * `V() : x{0}, y{0} {`. */
+static bool closes_a_value(const scanner *own, const char *last_statement) {
+    scanner after = *own;
+    advance(&after, 1);
+    while (skip_filler(&after))
+        continue;
+    const ks_block *block = &own->outline->blocks.items[own->open.items[own->open.count - 1].index];
+    return (!last_statement || last_statement < block->heading) && *after.at &&
+           strchr(",){", *after.at);
+}
+
 ks_status ks_outline_cpp(ks_outline *outline, const char *text) {
     scanner own;
     ks_status status = start(&own, outline, text);
     ks_block next = {0};
+    const char *last_statement = NULL;
     while (status == KS_OK && *own.at) {
         if (skip_filler(&own))
             continue;
@@ -153,10 +166,15 @@ ks_status ks_outline_cpp(ks_outline *outline, const char *text) {
         next.heading_size = (size_t)(own.at - next.heading);
         if (*own.at == '{')
             status = open_one(&own, next, next.line, 0);
-        if (*own.at == '}' && own.open.count)
-            close_one(&own, own.line);
         if (strchr("{};", *own.at))
             next.heading = NULL;
+        if (*own.at == '}' && own.open.count) {
+            if (closes_a_value(&own, last_statement))
+                next = outline->blocks.items[own.open.items[own.open.count - 1].index];
+            close_one(&own, own.line);
+        }
+        if (*own.at == ';')
+            last_statement = own.at;
         bool is_digit_separator =
             *own.at == '\'' && own.at > text && ks_is_in_identifier(own.at[-1]);
         if (strchr("\"'", *own.at) && !is_digit_separator)

@@ -1,5 +1,6 @@
-/* Triton's cubins hold only each instruction's innermost line. The calls that led there are in the
- * comments of its PTX, and .nv_debug_line_sass leads from an address to a line of that PTX:
+/* Before 3.8, Triton's cubins hold only each instruction's innermost line. The calls that led there
+ * are in the comments of its PTX, and .nv_debug_line_sass leads from an address to a line of that
+ * PTX:
  *
  *     .loc 1 9 24    // k.py:9:24 @[ k.py:14:20 @[ k.py:23:27 ] ]
  */

@@ -165,8 +165,9 @@ static bool is_definition_of(const ks_block *block, ks_written_name name) {
 }
 
 /* Triton's inlined frames have no names, and its functions' symbols spell out their types. */
-static ks_status name_by_line(ks_sources *sources, const source *own, ks_frame *frame) {
-    const ks_block *block = ks_outline_at(&own->outline, frame->line);
+static ks_status name_by_line(ks_sources *sources, const source *own, uint32_t line,
+                              ks_frame *frame) {
+    const ks_block *block = ks_outline_at(&own->outline, line);
     if (block) {
         frame->first_line = block->line;
         ks_text_add(&sources->scratch, block->heading, block->heading_size);
@@ -211,7 +212,7 @@ static ks_status mend_stray_line(ks_sources *sources, ks_framework framework, co
     if (framework == KS_WARP || !around)
         return KS_OK;
     stray.symbol = "";
-    ks_status status = name_by_line(sources, own, &stray);
+    ks_status status = name_by_line(sources, own, stray.line, &stray);
     if (status == KS_OK)
         status = ks_array_push(chain, stray);
     if (status == KS_OK) {
@@ -231,18 +232,31 @@ static bool is_folded(const ks_cubin *cubin, const ks_frame *frame, const source
     return own->owner != NULL;
 }
 
+/* The function's own line at its first instruction that has one, or NULL. */
+static const ks_site *entry_site(const ks_cubin *cubin, const ks_function *function) {
+    for (ks_place place = {function, 0}; function->has_lines && place.offset < function->size;
+         place.offset += KS_INSTRUCTION_SIZE) {
+        const ks_stretch *entry = ks_lines_find(&cubin->lines, ks_place_address(place));
+        if (!entry || entry->start.offset < function->start)
+            continue;
+        const ks_site *site = &cubin->lines.sites.items[entry->site];
+        while (site->caller != KS_NONE)
+            site = &cubin->lines.sites.items[site->caller];
+        return site;
+    }
+    return NULL;
+}
+
 /* Now and then ptxas puts the user's function itself in a framework's header: it has lost the call,
- * or has kept the line of the call but not switched back to its file. */
-static ks_status mend_stray_file(ks_sources *sources, const ks_cubin *cubin,
-                                 const ks_function *function, ks_chain *chain) {
-    const ks_stretch *entry =
-        ks_lines_find(&cubin->lines, ks_place_address((ks_place){function, 0}));
+ * or has kept the line of the call but not switched back to its file. It may also give a function's
+ * first instructions no line. */
+static ks_status mend_stray_file(ks_sources *sources, const ks_cubin *cubin, const ks_site *site,
+                                 ks_chain *chain) {
     ks_frame *outermost = &chain->items[chain->count - 1];
-    if (!entry || !*outermost->file)
-        return KS_OK;
-    const ks_site *site = &cubin->lines.sites.items[entry->site];
-    while (site->caller != KS_NONE)
-        site = &cubin->lines.sites.items[site->caller];
+    if (!*outermost->file) {
+        outermost->file = site->file;
+        outermost->line = site->line;
+    }
     const source *home = NULL, *given = NULL;
     ks_status status = source_at(sources, cubin, site->file, &home);
     if (status == KS_OK)
@@ -258,8 +272,9 @@ static ks_status mend_stray_file(ks_sources *sources, const ks_cubin *cubin,
 ks_status ks_sources_chain(ks_sources *sources, const ks_cubin *cubin, ks_place place,
                            ks_chain *chain) {
     ks_status status = ks_cubin_chain(cubin, place, chain);
-    if (status == KS_OK)
-        status = mend_stray_file(sources, cubin, place.function, chain);
+    const ks_site *entry = entry_site(cubin, place.function);
+    if (status == KS_OK && entry)
+        status = mend_stray_file(sources, cubin, entry, chain);
     size_t count = status == KS_OK && !place.function->is_helper ? chain->count : 0;
     const char *outermost_file = count ? chain->items[count - 1].file : "";
     chain->count = 0;
@@ -271,8 +286,12 @@ ks_status ks_sources_chain(ks_sources *sources, const ks_cubin *cubin, ks_place 
         if (status != KS_OK || (!is_kernel && is_folded(cubin, &frame, own, outermost_file)))
             continue;
         frame.file = own->path;
+        /* Triton gives some instructions a line past the end of their function. */
+        uint32_t naming_line = entry && at == count - 1 && entry->file == chain->items[at].file
+                                   ? entry->line
+                                   : frame.line;
         status = cubin->framework == KS_TRITON && !is_kernel
-                     ? name_by_line(sources, own, &frame)
+                     ? name_by_line(sources, own, naming_line, &frame)
                      : name_by_symbol(sources, cubin->framework, own, &frame);
         chain->items[chain->count++] = frame;
         bool is_stray = own->is_python && !frame.first_line;
@@ -283,7 +302,7 @@ ks_status ks_sources_chain(ks_sources *sources, const ks_cubin *cubin, ks_place 
 }
 
 static ks_status find_hint(ks_sources *sources, const ks_cubin *cubin, const char **hint) {
-    if (cubin->framework == KS_TRITON && !cubin->has_ptx)
+    if (cubin->framework == KS_TRITON && !cubin->has_ptx && !ks_lines_have_calls(&cubin->lines))
         *hint = "The calls between this kernel's functions are missing, as its PTX isn't in "
                 "Triton's cache. Keep TRITON_CACHE_DIR in place, and unset "
                 "TRITON_STORE_BINARY_ONLY.";

@@ -76,6 +76,7 @@ static void operators_keep_their_class_in_a_tree(void **state) {
     (void)state;
     check(ks_name_in_tree, "float ns::Add<int>::operator()<float>(float) const", "Add::operator()");
     check(ks_name_in_tree, "k(float*)::{lambda(float)#1}::operator()(float) const", "lambda");
+    check(ks_name_in_tree, "(anonymous namespace)::operator+(V, V)", "operator+");
     check(ks_name_in_tree, "operator+(V, V)", "operator+");
     check(ks_name_in_tree, "ns::operators(int)", "operators");
 }

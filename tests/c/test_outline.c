@@ -72,10 +72,34 @@ static void cpp_functions_start_at_their_names(void **state) {
     ks_outline_clear(&outline);
 }
 
+static void braces_in_a_heading_do_not_end_it(void **state) {
+    (void)state;
+    static const char text[] = "struct V {\n"
+                               "    V(float a) : x{a},\n"
+                               "                 y{{a}, {1}} /* } */ {\n"
+                               "        x += y;\n"
+                               "    }\n"
+                               "    void wait(int tile,\n"
+                               "              Delay delay = {}) {\n"
+                               "        both([&] { first(); },\n"
+                               "             [&] { second(); });\n"
+                               "    }\n"
+                               "};\n";
+    ks_outline outline = {0};
+    assert_ok(ks_outline_cpp(&outline, text));
+    for (uint32_t line = 2; line <= 5; line++)
+        assert_int_equal(ks_outline_first_line(&outline, line, "V"), 2);
+    assert_int_equal(ks_outline_first_line(&outline, 8, "wait"), 6);
+    assert_int_equal(ks_outline_first_line(&outline, 8, "lambda"), 8);
+    assert_int_equal(ks_outline_first_line(&outline, 9, "lambda"), 9);
+    ks_outline_clear(&outline);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(python_functions_end_where_their_indentation_does),
         cmocka_unit_test(cpp_functions_start_at_their_names),
+        cmocka_unit_test(braces_in_a_heading_do_not_end_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -118,6 +118,23 @@ static void without_tritons_cache_the_innermost_function_remains(void **sources)
     ks_cubin_close(cubin);
 }
 
+static void recent_tritons_chains_are_in_its_cubin(void **sources) {
+    add_test_source(CUBINS "triton38_kernel.py", RECORDED_IN "triton38_kernel.py");
+    const char *const caches[] = {CUBINS "triton_cache", CUBINS "none"};
+    for (size_t at = 0; at < KS_COUNT(caches); at++) {
+        setenv("TRITON_CACHE_DIR", caches[at], 1);
+        ks_cubin *cubin = open_test_cubin(CUBINS "triton_cache/entry/both.cubin");
+        char *list = list_chains(*sources, cubin);
+        assert_has_chain(list, "both@35:37 by_three@20:21 chain@13:15 step@8:9");
+        assert_has_chain(list, "both@35:38 by_five@25:26 chain@13:15 step@8:9");
+        assert_has_chain(list, "apart@30:32"); /* a line past its end */
+        assert_null(strstr(list, "Pfp32"));
+        check_origin(*sources, cubin, "both", "both", "", "");
+        free(list);
+        ks_cubin_close(cubin);
+    }
+}
+
 static void warps_names_are_the_users(void **sources) {
     add_test_source(CUBINS "warp_kernel.py", RECORDED_IN "warp_kernel.py");
     char *list = chains_of(*sources, CUBINS "warp.cubin");
@@ -250,6 +267,7 @@ int main(void) {
         TEST(cudas_headers_and_helpers_fold_into_their_callers),
         TEST(tritons_chains_come_from_its_cache),
         TEST(without_tritons_cache_the_innermost_function_remains),
+        TEST(recent_tritons_chains_are_in_its_cubin),
         TEST(warps_names_are_the_users),
         TEST(numbas_names_are_the_users),
         TEST(copies_of_a_helper_go_to_their_true_callers),

@@ -34,18 +34,22 @@ def record_listing(cubin):
 
 
 def record_triton():
+    """Triton 3.8 moved the calls from its PTX to its cubin, so each side needs its own version."""
     import triton
     from triton.backends.compiler import GPUTarget
+    from triton38_kernel import both
     from triton_kernel import one_three
 
-    types = {"data": "*fp32", "light_steps": "i32", "heavy_steps": "i32", "BLOCK": "constexpr"}
-    source = triton.compiler.ASTSource(one_three, types, {"BLOCK": 128})
+    is_recent = tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 8)
+    kernel = both if is_recent else one_three
+    types = dict(zip(kernel.arg_names, ["*fp32", "i32", "i32", "constexpr"], strict=True))
+    source = triton.compiler.ASTSource(kernel, types, {"BLOCK": 128})
     forms = triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm
     entry = HERE / "triton_cache/entry"
     entry.mkdir(parents=True, exist_ok=True)
-    (entry / "one_three.cubin").write_bytes(forms["cubin"])
-    (entry / "one_three.ptx").write_text(forms["ptx"])
-    (entry / "one_three.ttgir").write_text(forms["ttgir"])
+    (entry / f"{kernel.__name__}.cubin").write_bytes(forms["cubin"])
+    for form in ("ptx", "ttgir"):
+        (entry / f"{kernel.__name__}.{form}").write_text(forms[form])
 
 
 def record_warp():
