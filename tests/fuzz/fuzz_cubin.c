@@ -1,15 +1,17 @@
 /* libFuzzer's way into the readers. An input that starts like an ELF file is a cubin. Any other is
  * text: Triton's PTX, a source file and a symbol. tests/data/cubins has seeds of each kind. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cubin/barriers.h"
-#include "cubin/copies.h"
 #include "cubin/files.h"
 #include "cubin/flow.h"
 #include "cubin/framework.h"
 #include "cubin/names.h"
 #include "cubin/outline.h"
+#include "cubin/sources.h"
+#include "kernelscope/source.h"
 
 static void require(bool condition) {
     if (!condition)
@@ -35,6 +37,35 @@ static void visit_all(const ks_cubin *cubin) {
             visit(cubin, place, &chain);
     }
     free(chain.items);
+}
+
+/* The recorded cubins' sources, under the names that they were compiled with. */
+static void add_sources(void) {
+    static const char *const names[] = {"shapes.cu", "numba_kernel.py", "warp_kernel.py",
+                                        "triton_kernel.py", "triton38_kernel.py"};
+    for (size_t at = 0; at < KS_COUNT(names); at++) {
+        char path[256];
+        ks_file file;
+        snprintf(path, sizeof path, "tests/data/cubins/%s", names[at]);
+        require(ks_file_read(path, &file) == KS_OK &&
+                ks_add_source(names[at], file.bytes) == KS_OK);
+        ks_file_clear(&file);
+    }
+}
+
+static void name_frames(const ks_cubin *cubin) {
+    ks_sources *sources;
+    ks_chain chain = {0};
+    require(ks_sources_new(&sources) == KS_OK);
+    for (size_t at = 0; at < ks_cubin_function_count(cubin); at++) {
+        ks_place place = {ks_cubin_function(cubin, at), 0};
+        require(ks_sources_origin(sources, cubin, place.function->symbol, &(ks_origin){0}) ==
+                KS_OK);
+        for (; place.offset < place.function->size; place.offset += KS_INSTRUCTION_SIZE)
+            require(ks_sources_chain(sources, cubin, place, &chain) == KS_OK);
+    }
+    free(chain.items);
+    ks_sources_free(sources);
 }
 
 static void read_as_ptx(const char *text) {
@@ -67,14 +98,23 @@ static void read_as_name(const char *text) {
     require(name.start >= text && name.start + name.size <= text + strlen(text));
 }
 
+int LLVMFuzzerInitialize(int *count, char ***arguments) {
+    (void)count;
+    (void)arguments;
+    unsetenv("HOME"); /* so that no run depends on this machine's Triton cache */
+    setenv("TRITON_CACHE_DIR", "tests/data/cubins/triton_cache", 1);
+    add_sources();
+    return 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (size && bytes[0] == 0x7f) {
         ks_cubin *cubin;
-        require(ks_cubin_open(bytes, size, &cubin) == KS_OK);
-        require(ks_cubin_mend_copies(cubin) == KS_OK);
+        require(ks_sources_open_cubin(bytes, size, &cubin) == KS_OK);
         visit_all(cubin);
         for (size_t at = 0; at < ks_cubin_function_count(cubin) && at < 4; at++)
             ks_cubin_count_barriers(bytes, size, ks_cubin_function(cubin, at)->symbol);
+        name_frames(cubin);
         ks_cubin_close(cubin);
         return 0;
     }
