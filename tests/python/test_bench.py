@@ -13,6 +13,7 @@ import pytest
 
 import kernelscope
 from kernelscope.exceptions import BusyError, LostDataError, UnsupportedError
+from kernelscope.timing.results import CopyTime, KernelTime
 
 
 def kinds(result):
@@ -29,7 +30,7 @@ def test_a_steady_kernel_is_timed_in_few_calls(gpu):
     assert result.median_ns == result.span_ns == 200_000
     assert result.ci95_ns == (199_984, 200_016)
     assert 10 <= result.runs <= 50
-    assert result.kernels == [("saxpy", "4x2", "128", 1, 200_000, 1)]
+    assert result.kernels == [KernelTime("saxpy", "4x2", "128", 1, 200_000, 1)]
     assert result.copies == []
     assert 0 < result.host_ns < 200_000
     assert result.warnings == []
@@ -96,7 +97,10 @@ def test_copies_are_listed_and_counted_on_request(gpu):
 
     result = kernelscope.bench(with_copies)
     assert result.median_ns == 10_000
-    assert result.copies == [("memset", 64, 1, 2000, 0.1), ("copy", 4096, 1, 8000, 0.4)]
+    assert result.copies == [
+        CopyTime("memset", 64, 1, 2000, 0.1),
+        CopyTime("copy", 4096, 1, 8000, 0.4),
+    ]
     assert "copies" in kinds(result)
     assert "(copy of 4096 bytes)" in str(result)
     counted = kernelscope.bench(with_copies, count_copies=True)

@@ -114,6 +114,11 @@ def test_a_shared_output_buffer_hides_nothing(gpu):
         kernelscope.compare(writing(4), writing(2), check=True)
 
 
+def test_saved_profiles_are_sent_to_the_command():
+    with pytest.raises(TypeError, match="kernelscope compare OLD NEW"):
+        kernelscope.compare("old.json", "new.json")
+
+
 def test_check_needs_outputs(gpu):
     with pytest.raises(ValueError, match="returned None"):
         kernelscope.compare(kernel(gpu, 1000), kernel(gpu, 1000), check=True)

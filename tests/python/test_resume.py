@@ -136,6 +136,12 @@ def test_a_constant_that_the_function_reads_must_not_change_unnoticed(gpu, path)
         measure(np.dtype("f4"))
 
 
+def test_only_new_work_is_reported_as_profiled(sweep, capsys):
+    sweep(1, 2)
+    sweep(1, 2, 3, output="progress")
+    assert "after 2 finished configs\nbody: profiled 1 more config in" in capsys.readouterr().out
+
+
 def test_a_finished_sweep_measures_nothing_and_gives_the_same_frames(sweep, measured):
     collectors = [("count", lambda: len(measured), "once"), ("tag", lambda n: (n,), "run")]
     first, second = (sweep(1, 2, runs=2, info_collectors=collectors) for _ in range(2))

@@ -82,6 +82,7 @@ class Progress:
         self._total = config_count
         self._verbosity = verbosity
         self._begun = 0
+        self._is_resumed = False
         self._done = 0.0
         self._kind = _display_kind()
         self._display: _Display | None = None
@@ -108,6 +109,7 @@ class Progress:
         if finished:
             self.say(f"resuming after {_counted(finished, 'finished config')}")
         self._total -= finished
+        self._is_resumed = finished > 0
 
     def begin_config(self, label: str) -> None:
         self._begun += 1
@@ -127,7 +129,8 @@ class Progress:
         self._display.show(fraction, visible(text))
 
     def finish(self, launch_count: int) -> None:
-        self.say(
-            f"profiled {_counted(self._total, 'config')} and {_counted(launch_count, 'launch')} in "
-            f"{time.monotonic() - self._started:.2f} s"
-        )
+        """`launch_count` includes those of resumed configs."""
+        work = f"{_counted(self._total, 'config')} and {_counted(launch_count, 'launch')}"
+        if self._is_resumed:
+            work = _counted(self._total, "more config")
+        self.say(f"profiled {work} in {time.monotonic() - self._started:.2f} s")

@@ -3,6 +3,7 @@
 import functools
 import math
 import numbers
+import os
 import sys
 from typing import Any
 
@@ -113,6 +114,11 @@ def compare(
 
 def _require_functions(setup: object, **functions: object) -> None:
     for name, function in (functions if setup is None else {**functions, "setup": setup}).items():
+        if name in ("baseline", "candidate") and isinstance(function, str | os.PathLike | Profile):
+            raise TypeError(
+                f"{name} is a {type(function).__name__}, but compare times two functions. For "
+                "saved profiles, run `kernelscope compare OLD NEW`."
+            )
         if not callable(function):
             raise TypeError(
                 f"{name} is a {type(function).__name__}, which can't be called. Pass the function "

@@ -1,8 +1,8 @@
 """What `bench` and `compare` return."""
 
 import os
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass, fields
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from kernelscope._native.table import Columns
 from kernelscope.profile import Profile
 
 
-class KernelTime(NamedTuple):
+@dataclass(frozen=True)
+class KernelTime:
     """One kernel, in one launch shape."""
 
     name: str
@@ -27,7 +28,8 @@ class KernelTime(NamedTuple):
     """Of the summed time of all kernels, copies and memsets."""
 
 
-class CopyTime(NamedTuple):
+@dataclass(frozen=True)
+class CopyTime:
     """The copies or memsets of one size. The last three fields are as in `KernelTime`."""
 
     kind: str
@@ -37,8 +39,11 @@ class CopyTime(NamedTuple):
     share: float
 
 
-def _rows(parts: Columns, fields: tuple[str, ...], wanted: NDArray[np.bool_]) -> Iterable[Any]:
-    return zip(*(parts[field][wanted].tolist() for field in fields), strict=True)
+_Part = TypeVar("_Part", KernelTime, CopyTime)
+
+
+def _records(kind: type[_Part], parts: Columns, wanted: NDArray[np.bool_]) -> list[_Part]:
+    return list(map(kind, *(parts[field.name][wanted].tolist() for field in fields(kind))))
 
 
 class _Result:
@@ -78,9 +83,9 @@ class Benchmark(_Result):
         """Each measured call's time, in order."""
         self.runs = len(self.samples_ns)
         is_kernel = data.parts["bytes"] == NONE
-        self.kernels = [*map(KernelTime._make, _rows(data.parts, KernelTime._fields, is_kernel))]
+        self.kernels = _records(KernelTime, data.parts, is_kernel)
         """In the order in which they first ran."""
-        self.copies = [*map(CopyTime._make, _rows(data.parts, CopyTime._fields, ~is_kernel))]
+        self.copies = _records(CopyTime, data.parts, ~is_kernel)
         """Copies and memsets."""
 
 
