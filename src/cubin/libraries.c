@@ -36,10 +36,12 @@ static const rule folders[] = {
     {"/cupy/_core/include/", "CuPy"},
 };
 
+/* Shell patterns for whole paths. */
 static const rule roots[] = {
-    {"/usr/local/cuda/", "CUDA"},
-    {"/usr/local/cuda-", "CUDA"},
-    {"/usr/include/", "C++"},
+    {"/usr/local/cuda/include/*", "CUDA"},
+    {"/usr/local/cuda-[0-9]*/include/*", "CUDA"},
+    {"/opt/cuda/include/*", "CUDA"},
+    {"/usr/include/*", "C++"},
 };
 
 /* Shell patterns for symbols: of libraries that may be linked statically, or whose kernels are
@@ -103,7 +105,7 @@ const char *ks_owner_of_file(const char *path) {
             return folders[at].owner;
     }
     for (size_t at = 0; at < KS_COUNT(roots); at++) {
-        if (ks_starts_with(path, roots[at].text))
+        if (fnmatch(roots[at].text, path, 0) == 0)
             return roots[at].owner;
     }
     return NULL;

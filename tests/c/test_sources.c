@@ -205,6 +205,8 @@ static void libraries_kernels_are_labelled_and_get_no_hint(void **sources) {
     check_origin(*sources, NULL, "_ZN7cutlass13device_kernelI4GemmEEvi", "device_kernel", "",
                  "-lineinfo");
     assert_null(ks_owner_of_file("/home/a/solver/cuda/include/warp/reduce.cuh"));
+    assert_null(ks_owner_of_file("/usr/local/cuda-samples/Samples/matrixMul.cu"));
+    assert_string_equal(ks_owner_of_file("/usr/local/cuda-13.0/include/mma.hpp"), "CUDA");
 }
 
 static void added_sources_are_found_unless_ambiguous(void **sources) {

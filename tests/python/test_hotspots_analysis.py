@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import kernelscope
 from kernelscope._native import hotspots as analysis
+from kernelscope._native.merge import merge
 from kernelscope._native.profile import Tables
 from kernelscope.exceptions import FormatError
 
@@ -38,13 +39,13 @@ def add_frames(tables, chain, known):
     return row
 
 
-def program(*routines, source="", name="k"):
+def program(*routines, source="", name="k", full_name="", rank=-1):
     """The routines follow each other in memory, and the first is the kernel."""
     tables, frames = Tables(), {}
     ops = [op for routine in routines for op in routine]
-    tables.append("processes", {"pid": [1]})
-    tables.append("devices", {"process": [0]})
-    tables.append("kernels", {"name": [name]})
+    tables.append("processes", {"pid": [1], "rank": [rank]})
+    tables.append("devices", {"process": [0], "ordinal": [0]})
+    tables.append("kernels", {"name": [name], "full_name": [full_name]})
     tables.append("sources", {"path": ["k.cu"], "text": [source]})
     tables.append("routines", {"code": ["00" * 16 * len(routine) for routine in routines]})
     instructions = {
@@ -187,6 +188,42 @@ def test_lines_have_their_source(ending):
     ops = [Op(f"k:{line}", {"drain": 10 - line}) for line in (1, 3, 4)]
     lines = program(ops, source=ending.join(["\tfirst", "", "  third é"])).lines()
     assert lines.Source.tolist() == ["first", "third é", ""]
+
+
+def test_a_line_that_differs_between_merged_versions_of_a_file_has_no_text():
+    ops = [Op("k:1", {"drain": 2}), Op("k:2", {"drain": 1})]
+    spots = program(ops, source="same\nold")
+    merge(spots.profile.tables, program(ops, source="same\nnew").profile.tables)
+    assert spots.profile.hotspots().lines().Source.tolist() == ["same", ""] * 2
+
+
+def test_a_stray_line_does_not_move_a_function_from_its_definition():
+    spots = program([Op("k:3", {"drain": 1})])
+    tables = spots.profile.tables
+    tables.append("frames", {"function": ["k"], "file": ["k.cu"], "line": [52], "first_line": [50]})
+    tables.append("instructions", {"routine": [0], "frame": [1], "address": [16]})
+    assert spots.functions().Line.tolist() == [50]
+
+
+def test_namesakes_are_told_apart():
+    ops = [Op("k:1", {"drain": 1})]
+    spots = program(ops, full_name="void k<1>()", rank=0)
+    assert "k<1>" not in str(spots)
+    merge(spots.profile.tables, program(ops, full_name="void k<2>()", rank=1).profile.tables)
+    spots = spots.profile.hotspots()
+    assert re.findall(r"In full: void (.*)\n  On GPU 0 of (rank .)", str(spots)) == [
+        ("k<1>()", "rank 0"),
+        ("k<2>()", "rank 1"),
+    ]
+    columns = spots.kernels()[["FullName", "Device", "Rank", "StallReason"]]
+    assert columns.values.tolist() == [[f"void k<{n + 1}>()", 0, n, "drain"] for n in (0, 1)]
+
+
+def test_functions_have_their_own_time_and_a_flame_graph_has_the_kernels():
+    spots = program([Op("k:1", {"drain": 1}), Op("k:1 f:2", {"drain": 3})])
+    assert spots.functions().SelfNs.tolist() == [250_000, 750_000]
+    assert ">k  1,000.0 us<" in spots.flame_graph()
+    assert "Rank" not in spots.kernels()
 
 
 def test_stalls_come_in_plain_words():

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import html
+import math
 import os
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from kernelscope._native import hotspots as analysis
@@ -44,7 +46,9 @@ class Hotspots:
 
     def kernels(self) -> pd.DataFrame:
         """A row for each sampled kernel: its time, samples, uncertainty and notes."""
-        return self._frame(self._kernels)
+        frame = self._frame(self._kernels)
+        frame["Rank"] = frame["Rank"].astype("Int64").mask(frame["Rank"] < 0)
+        return frame if frame["Rank"].notna().any() else frame.drop(columns="Rank")
 
     def functions(self) -> pd.DataFrame:
         """The call trees, depth first. A function has a row for each path that reaches it."""
@@ -69,14 +73,21 @@ class Hotspots:
 
     def flame_graph(self, path: str | os.PathLike[str] | None = None) -> str:
         """A flame graph as SVG. `path` gets a copy."""
-        columns = (self._kernels[name] for name in ("kernel", "annotation", "config"))
-        titles = ["  ".join(filter(None, parts)) for parts in zip(*columns, strict=True)]
-        by_kernel = dict(zip(self._kernels["sampled_kernel"], titles, strict=True))
-        return _exported(flame_graph(analysis.functions(self.profile.tables), by_kernel), path)
+        titles = dict(zip(self._kernels["sampled_kernel"], self._titles(), strict=True))
+        return _exported(flame_graph(analysis.functions(self.profile.tables), titles), path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves the profile with its source, for `kernelscope.load(path).hotspots()`."""
         self.profile.save(path)
+
+    def _titles(self) -> Iterator[str]:
+        """Every kernel is drawn equally wide, so only its title tells how much it matters."""
+        names = ("kernel", "duration_ns", "launches_per_call", "annotation", "config")
+        for name, ns, launches, *labels in zip(*(self._kernels[n] for n in names), strict=True):
+            time = "" if math.isnan(ns) else f"{ns / 1e3:,.1f} us"
+            if time and launches > 1:
+                time += f" each, {math.ceil(launches)} launches"
+            yield "  ".join(filter(None, [name, time, *labels]))
 
     def _frame(self, columns: Columns) -> pd.DataFrame:
         import pandas as pd

@@ -8,8 +8,7 @@
 /* Start with `profile` set and the rest zeroed. */
 typedef struct ks_excerpts {
     const ks_profile *profile;
-    ks_map texts;  /* the row of each file that has been split into lines */
-    ks_map starts; /* where each line of those begins */
+    ks_map starts; /* where each line begins, in the sources that have been split */
     char *line;
 } ks_excerpts;
 

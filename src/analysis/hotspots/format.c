@@ -170,6 +170,34 @@ static void add_waste(ks_text *text, const ks_listing *listing, const ks_table *
     ks_grid_finish(&grid, text);
 }
 
+/* A template's instances share a name, and so do a kernel's launches on several GPUs. */
+static void tell_from_namesakes(ks_text *text, const ks_listing *listing) {
+    const ks_profile *profile = listing->profile;
+    const ks_sampled_kernel *own = listing->kernel;
+    const char *full_name = profile->kernels.rows[own->kernel].full_name;
+    bool by_name = false, by_device = false;
+    for (size_t row = 0; row < profile->sampling.sampled_kernels.count; row++) {
+        const ks_sampled_kernel *other = &profile->sampling.sampled_kernels.rows[row];
+        /* Equal texts of one table have equal addresses. */
+        if (other->region == own->region && other->name == own->name) {
+            by_name |= profile->kernels.rows[other->kernel].full_name != full_name;
+            by_device |= other->device != own->device;
+        }
+    }
+    if (by_name) {
+        ks_text_printf(text, "  In full: ");
+        ks_text_add_visible(text, full_name);
+        ks_text_printf(text, "\n");
+    }
+    if (by_device) {
+        const ks_device *device = &profile->devices.rows[own->device];
+        const ks_process *process = &profile->processes.rows[device->process];
+        bool has_rank = process->rank != KS_NONE;
+        ks_text_printf(text, "  On GPU %" PRId64 " of %s %" PRId64 ".\n", device->ordinal,
+                       has_rank ? "rank" : "process", has_rank ? process->rank : process->pid);
+    }
+}
+
 static void add_footer(ks_text *text, const ks_analysis *analysis) {
     const ks_listing *listing = &analysis->listing;
     const ks_sampled_kernel *kernel = listing->kernel;
@@ -181,6 +209,7 @@ static void add_footer(ks_text *text, const ks_analysis *analysis) {
                        samples, kernel->sampled_launches, kernel->sampled_launches == 1 ? "" : "es",
                        kernel->dropped,
                        fixed(ceil(10 * ks_listing_uncertainty(listing, samples / 2)) / 10, 1).text);
+    tell_from_namesakes(text, listing);
     ks_text notes = {0};
     char *rest = NULL;
     ks_add_notes(analysis, &notes);

@@ -5,23 +5,15 @@
 #include "kernelscope/hotspots.h"
 
 static const ks_field fields[] = {
-    KS_FIELD(ks_function_row, sampled_kernel),
-    KS_FIELD(ks_function_row, kernel),
-    KS_FIELD(ks_function_row, function),
-    KS_FIELD(ks_function_row, call_path),
-    KS_FIELD(ks_function_row, file),
-    KS_FIELD(ks_function_row, line),
-    KS_FIELD(ks_function_row, self_pct),
-    KS_FIELD(ks_function_row, total_pct),
-    KS_FIELD(ks_function_row, total_ns),
-    KS_FIELD(ks_function_row, samples),
-    KS_FIELD(ks_function_row, top_stall),
-    KS_FIELD(ks_function_row, stall_reason),
-    KS_FIELD(ks_function_row, uncertainty_pct),
-    KS_FIELD(ks_function_row, raw_samples),
-    KS_FIELD(ks_function_row, estimated),
-    KS_FIELD(ks_function_row, depth),
-    KS_FIELD(ks_function_row, parent),
+    KS_FIELD(ks_function_row, sampled_kernel), KS_FIELD(ks_function_row, kernel),
+    KS_FIELD(ks_function_row, function),       KS_FIELD(ks_function_row, call_path),
+    KS_FIELD(ks_function_row, file),           KS_FIELD(ks_function_row, line),
+    KS_FIELD(ks_function_row, self_pct),       KS_FIELD(ks_function_row, total_pct),
+    KS_FIELD(ks_function_row, total_ns),       KS_FIELD(ks_function_row, samples),
+    KS_FIELD(ks_function_row, top_stall),      KS_FIELD(ks_function_row, stall_reason),
+    KS_FIELD(ks_function_row, self_ns),        KS_FIELD(ks_function_row, uncertainty_pct),
+    KS_FIELD(ks_function_row, raw_samples),    KS_FIELD(ks_function_row, estimated),
+    KS_FIELD(ks_function_row, depth),          KS_FIELD(ks_function_row, parent),
 };
 const ks_schema ks_function_rows_schema = KS_SCHEMA(functions, ks_function_row, fields);
 
@@ -74,6 +66,7 @@ static ks_function_row row_of(const ks_listing *listing, const ks_node *node) {
         .line = node->line,
         .self_pct = ks_listing_percent(listing, node->self),
         .total_pct = ks_listing_percent(listing, samples),
+        .self_ns = ks_listing_ns(listing, node->self),
         .total_ns = ks_listing_ns(listing, samples),
         .samples = llround(samples),
         .top_stall = ks_stall_words(stall),

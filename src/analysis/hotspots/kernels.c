@@ -23,7 +23,8 @@ typedef struct kernel_row {
     double launches_per_call;
     int64_t sampled_launches, samples, dropped_samples;
     double period_cycles, uncertainty_pct, waiting_pct;
-    const char *top_stall, *notes;
+    const char *top_stall, *stall_reason, *notes, *full_name;
+    int64_t device, rank;
 } kernel_row;
 
 static const ks_field fields[] = {
@@ -44,7 +45,11 @@ static const ks_field fields[] = {
     KS_FIELD(kernel_row, uncertainty_pct),
     KS_FIELD(kernel_row, waiting_pct),
     KS_FIELD(kernel_row, top_stall),
+    KS_FIELD(kernel_row, stall_reason),
     KS_FIELD(kernel_row, notes),
+    KS_FIELD(kernel_row, full_name),
+    KS_FIELD(kernel_row, device),
+    KS_FIELD(kernel_row, rank),
 };
 static const ks_schema schema = KS_SCHEMA(kernels, kernel_row, fields);
 
@@ -117,6 +122,7 @@ static ks_status add_row(const ks_analysis *analysis, void *table) {
     ks_status status = ks_text_finish(&text, &notes);
     if (status != KS_OK)
         return status;
+    const ks_device *device = &listing->profile->devices.rows[kernel->device];
     kernel_row row = {
         .sampled_kernel = listing->id,
         .kernel = kernel->name,
@@ -134,7 +140,11 @@ static ks_status add_row(const ks_analysis *analysis, void *table) {
         .uncertainty_pct = ks_listing_uncertainty(listing, listing->total.raw_samples / 2),
         .waiting_pct = waiting_percent(listing),
         .top_stall = ks_stall_words(ks_cost_top_stall(&listing->total)),
+        .stall_reason = ks_stall_name(ks_cost_top_stall(&listing->total)),
         .notes = notes,
+        .full_name = listing->profile->kernels.rows[kernel->kernel].full_name,
+        .device = device->ordinal,
+        .rank = listing->profile->processes.rows[device->process].rank,
     };
     ks_region_labels(listing, &row.config, &row.annotation);
     status = ks_table_push(table, &row);

@@ -9,7 +9,7 @@ typedef struct ks_function_row {
     int64_t sampled_kernel;
     const char *kernel, *function, *call_path, *file;
     int64_t line;
-    double self_pct, total_pct, total_ns;
+    double self_pct, total_pct, self_ns, total_ns;
     int64_t samples;
     const char *top_stall, *stall_reason;
     double uncertainty_pct;

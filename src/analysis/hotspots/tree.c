@@ -26,12 +26,18 @@ typedef struct builder {
     ks_map nodes, sites;
 } builder;
 
+/* Where the function is defined counts before any line, as ptxas gives some to the wrong one. */
 static void note_position(ks_node *node, const ks_source_frame *frame) {
-    int64_t line = frame->first_line > 0 ? frame->first_line : frame->line;
-    if (!*node->file)
+    if (node->is_at_definition)
+        return;
+    node->is_at_definition = frame->first_line > 0;
+    if (node->is_at_definition || !*node->file)
         node->file = frame->file;
-    if (node->file == frame->file && line > 0 && (node->line == KS_NONE || line < node->line))
-        node->line = line;
+    if (node->is_at_definition)
+        node->line = frame->first_line;
+    else if (node->file == frame->file && frame->line > 0 &&
+             (node->line == KS_NONE || frame->line < node->line))
+        node->line = frame->line;
 }
 
 static ks_status find_node(builder *build, int64_t parent, const ks_source_frame *frame,

@@ -11,7 +11,8 @@
 typedef struct ks_node {
     int64_t parent;
     const char *function, *file;
-    int64_t line;   /* where it is defined, or else the first that has code */
+    int64_t line; /* where it is defined, or else the first that has code */
+    bool is_at_definition;
     bool estimated; /* whether it is one caller's part of a shared routine */
     double self;
     ks_cost total;
