@@ -89,6 +89,12 @@ def test_warm_up_leaves_no_trace(gpu):
     assert set(samples["gpu__time_duration.sum"]) == {5000}
 
 
+def test_a_copy_of_unknown_size_is_still_a_copy(gpu):
+    result = kernelscope.bench(lambda: (gpu.launch("work"), gpu.copy(-1)))
+    assert [kernel.name for kernel in result.kernels] == ["work"]
+    assert [(copy.kind, copy.bytes) for copy in result.copies] == [("copy", None)]
+
+
 def test_copies_are_listed_and_counted_on_request(gpu):
     def with_copies():
         gpu.memset(64, 2000)

@@ -96,6 +96,12 @@ def test_all_devices_share_the_configs_and_each_config_stays_on_one(gpu, monkeyp
     assert not any(is_running(path.name) for path in tmp_path.iterdir())
 
 
+def test_a_lone_device_keeps_the_name_that_the_caller_has_for_it(gpu, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "MIG-a0")
+    results = kernel(devices="all")(lambda: region(os.environ["CUDA_VISIBLE_DEVICES"], 5))()
+    assert results.to_dataframe()["Annotation"].tolist() == ["MIG-a0"]
+
+
 def test_a_device_that_does_not_exist_is_refused(gpu):
     with pytest.raises(ValueError, match="There is no CUDA device 1"):
         kernel(devices=[0, 1])(lambda: None)()

@@ -8,7 +8,8 @@ import sys
 from typing import Any
 
 from kernelscope._native import bench as native
-from kernelscope._native.bench import BenchOptions, Function
+from kernelscope._native.bench import BenchOptions
+from kernelscope._native.callbacks import Function
 from kernelscope._native.statistics import DEFAULT_MARGIN, DEFAULT_PRECISION
 from kernelscope.gpu_lock import turn
 from kernelscope.neighbours import may_take_over_cupti

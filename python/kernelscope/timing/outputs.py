@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelscope._native.bench import Function
+from kernelscope._native.callbacks import Function
 from kernelscope.exceptions import MismatchError
 
 Check = Callable[[Any, Any], object]

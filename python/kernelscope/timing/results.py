@@ -33,7 +33,8 @@ class CopyTime:
     """The copies or memsets of one size. The last three fields are as in `KernelTime`."""
 
     kind: str
-    bytes: int
+    bytes: int | None
+    """None where CUPTI doesn't tell."""
     per_call: float
     median_ns: float
     share: float
@@ -82,10 +83,11 @@ class Benchmark(_Result):
         self.samples_ns: NDArray[np.float64] = data.calls["time_ns"]
         """Each measured call's time, in order."""
         self.runs = len(self.samples_ns)
-        is_kernel = data.parts["bytes"] == NONE
+        is_kernel = ~np.isin(data.parts["kind"], ["copy", "memset"])
         self.kernels = _records(KernelTime, data.parts, is_kernel)
         """In the order in which they first ran."""
-        self.copies = _records(CopyTime, data.parts, ~is_kernel)
+        sizes = np.where(data.parts["bytes"] == NONE, np.array(None), data.parts["bytes"])
+        self.copies = _records(CopyTime, {**data.parts, "bytes": sizes}, ~is_kernel)
         """Copies and memsets."""
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from kernelscope._native.bench import Function
+from kernelscope._native.callbacks import Function
 from kernelscope.annotation import is_measuring
 from kernelscope.exceptions import BusyError
 from kernelscope.timing.measure import bench

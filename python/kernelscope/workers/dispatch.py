@@ -36,7 +36,8 @@ def local_pool(devices: Sequence[int] | str) -> Iterator[Executor]:
             f"There is no CUDA device {missing[0]}. devices counts from 0, among the {len(found)} "
             "that this process sees."
         )
-    free = [found[ordinal].uuid for ordinal in reversed(ordinals)]
+    # A lone device needs no choosing, and may be a MIG instance, whose UUID is spelt differently.
+    free = [found[at].uuid if len(found) > 1 else None for at in reversed(ordinals)]
     pool = ThreadPoolExecutor(len(free), "kernelscope", lambda: supervisor.assign_gpu(free.pop()))
     try:
         yield pool

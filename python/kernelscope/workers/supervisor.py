@@ -243,8 +243,8 @@ _assigned = threading.local()
 os.register_at_fork(after_in_child=_stations.clear)
 
 
-def assign_gpu(uuid: str) -> None:
-    """Makes the calling thread's batches run on this GPU, and not on the process's first."""
+def assign_gpu(uuid: str | None) -> None:
+    """Makes the calling thread's batches run on this GPU. None is the process's first."""
     _assigned.uuid = uuid
 
 
