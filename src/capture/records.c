@@ -84,12 +84,18 @@ static buffer *take_back(const uint8_t *bytes) {
     return found;
 }
 
+/* The body of an old graph's loop can come without its graph's id, which its node's also holds. */
+static uint32_t graph_of(uint32_t graph, uint64_t node) {
+    return graph ? graph : (uint32_t)(node >> 32);
+}
+
 /* Every kind of record has these members, each at its own offset. */
 #define COMMON_MEMBERS(activity)                                                                   \
     .correlation = (activity)->correlationId, .device = (activity)->deviceId,                      \
     .context = (activity)->contextId, .stream = (activity)->streamId,                              \
-    .graph = (activity)->graphId, .node = (uint32_t)(activity)->graphNodeId,                       \
-    .start_ns = (int64_t)(activity)->start, .end_ns = (int64_t)(activity)->end
+    .graph = graph_of((activity)->graphId, (activity)->graphNodeId),                               \
+    .node = (uint32_t)(activity)->graphNodeId, .start_ns = (int64_t)(activity)->start,             \
+    .end_ns = (int64_t)(activity)->end
 
 static ks_record read_kernel(const CUpti_ActivityKernel9 *kernel) {
     ks_record record = {.kind = KS_ACTIVITY_KERNEL, .bytes = KS_NONE, COMMON_MEMBERS(kernel)};

@@ -66,11 +66,13 @@ static void erase_times(record *item) {
         item->copy.start = item->copy.end = 0;
 }
 
+/* CUPTI leaves out the graph's id for some nodes. This does so for all but the first. */
 #define COMMON_MEMBERS(done, end_ns)                                                               \
     .kind = (done)->kind, .start = (uint64_t)(done)->start_ns, .end = (uint64_t)(end_ns),          \
     .deviceId = (uint32_t)(done)->stream->context->device,                                         \
     .contextId = (done)->stream->context->id, .streamId = stream_id((done)->stream),               \
-    .correlationId = (done)->correlation, .graphId = (done)->graph, .graphNodeId = (done)->node
+    .correlationId = (done)->correlation, .graphId = (done)->node ? 0 : (done)->graph,             \
+    .graphNodeId = (uint64_t)(done)->graph << 32 | (done)->node
 
 static record write_record(const work *done) {
     const fake_kernel *kernel = &done->kernel;

@@ -104,13 +104,15 @@ static uint32_t crc_of(const void *bytes, size_t size) {
 }
 
 static uint32_t hand_over_cubin(const fake_kernel *kernel, CUcontext context) {
-    static char bytes[1 << 20];
+    static char bytes[8 << 20];
     char path[4096];
     FILE *file = sscanf(entry(kernel, "cubin="), "%4095s", path) == 1 ? fopen(path, "rb") : NULL;
     if (!file)
         return 0;
     size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
+    if (size == sizeof bytes)
+        abort(); /* a cut-off cubin would only look damaged */
     CUpti_ModuleResourceData module = {crc_of(bytes, size), size, bytes};
     notify(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_PROFILED,
            &(CUpti_ResourceData){.context = context, .resourceDescriptor = &module});
