@@ -30,6 +30,7 @@ SIZE = 2048
 REPEATS = 3
 THROUGHPUT_TOLERANCE = 0.05
 LAUNCH_SHARE = 0.9
+WRITES = "dram__bytes_write.sum"
 ROUNDING = 0.005001  # ncu prints two decimals
 
 # ncu gives these by name, and Kernelscope by CUDA's number.
@@ -204,7 +205,9 @@ def measure(save: Path | None) -> dict[str, Any]:
         for kernel in KERNELS:
             for name in disputed:
                 theirs[kernel][name] += again[kernel].get(name, [])
-    return keep(ours=ours, theirs=theirs, units=units)
+    with timed("ncu, DRAM writes in one pass"):
+        alone, _ = measure_with_ncu(["--metrics", WRITES], REPEATS)
+    return keep(ours=ours, theirs=theirs, units=units, alone=alone)
 
 
 def report_names(ours: Readings, theirs: Readings, units: dict[str, str]) -> bool:
@@ -249,6 +252,15 @@ def report_values(ours: Readings, theirs: Readings) -> bool:
     return not misses
 
 
+def report_writes(readings: dict[str, Any]) -> None:
+    """These differ the most, and so do ncu's own when it doesn't replay."""
+    columns = {"Kernelscope": "ours", "ncu --set full": "theirs", "ncu, one pass": "alone"}
+    print(f"\n{WRITES:22}" + "".join(f"{column:>16}" for column in columns))
+    for kernel in KERNELS:
+        medians = (statistics.median(readings[key][kernel][WRITES]) for key in columns.values())
+        print(f"{kernel:22}" + "".join(f"{median:16,.0f}" for median in medians))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--save", type=Path, metavar="FILE", help="keep every reading, as JSON")
@@ -260,9 +272,9 @@ def main() -> int:
         return 0
     readings = json.loads(arguments.load.read_text()) if arguments.load else measure(arguments.save)
     ours, theirs = readings["ours"], readings["theirs"]
-    return int(
-        not all([report_names(ours, theirs, readings["units"]), report_values(ours, theirs)])
-    )
+    targets_met = [report_names(ours, theirs, readings["units"]), report_values(ours, theirs)]
+    report_writes(readings)
+    return int(not all(targets_met))
 
 
 if __name__ == "__main__":

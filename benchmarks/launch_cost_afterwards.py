@@ -20,7 +20,7 @@ from spinning import spin, spins, synchronize
 import kernelscope
 
 LAUNCHES = 500
-TURNS = 150
+TURNS = 60
 
 
 @functools.cache

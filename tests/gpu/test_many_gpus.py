@@ -121,14 +121,15 @@ def test_a_triton_kernel_travels_from_a_script(tmp_path):
             at = x + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
             tl.store(at, twice(tl.load(at)))
 
-        @kernelscope.analyze.kernel(configs=[256, 1024], devices="all", output="quiet")
+        @kernelscope.analyze.kernel(configs=[256, 1024], devices="all", hotspots=True)
         def body(block):
             x = torch.ones(2**20, device="cuda")
             with kernelscope.annotate("scale"):
                 scale[(len(x) // block,)](x, block)
             assert x.sum() == 2 * len(x)
 
-        print(*body().to_dataframe()["Kernel"])
+        results = body()
+        print(*results.to_dataframe()["Kernel"], *set(results.hotspots().functions()["File"]))
     """
     finished = run_script(tmp_path, code)
-    assert finished.stdout == "scale scale\n", finished.stderr
+    assert finished.stdout.endswith(f"scale scale {tmp_path / 'script.py'}\n"), finished.stderr
