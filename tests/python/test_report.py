@@ -18,6 +18,7 @@ from kernelscope.demo.tour import RECORDINGS
 from kernelscope.reporting import comparison_page, profile_page, wording
 from kernelscope.reporting.excerpts import excerpt
 from kernelscope.reporting.profile import describe_profile
+from kernelscope.reporting.sections.hotspots import _agreed_texts
 from reports import edited, program, rows, widgets
 
 TRANSPOSE = RECORDINGS / "transpose.json"
@@ -195,6 +196,11 @@ def test_colouring_changes_no_character_and_no_line_number(lines):
 
 def test_only_source_near_the_sampled_lines_goes_into_the_page():
     assert list(excerpt("k.cu", "x\n" * 1_000, {-1, 500, 2_000})) == list(range(488, 513))
+
+
+def test_a_page_shows_only_the_lines_on_which_a_files_versions_agree():
+    sources = {"path": ["k.cu", "k.cu", "l.cu"], "text": ["a\nb\nc", "a\nB\nc\nd", "e"]}
+    assert _agreed_texts(sources) == {"k.cu": "a\n\nc", "l.cu": "e"}
 
 
 def test_a_page_without_charts_needs_no_plotly(monkeypatch, tmp_path):

@@ -11,7 +11,7 @@ from kernelscope._native.merge import merge, to_json
 DATA = Path(__file__).parents[1] / "data/version1"
 
 
-@pytest.mark.parametrize("name", ["sweep.json", "hotspots.json"])
+@pytest.mark.parametrize("name", sorted(path.name for path in DATA.iterdir()))
 def test_every_cell_is_kept(name):
     stored = json.loads((DATA / name).read_text())["tables"]
     again = json.loads(to_json(kernelscope.load(DATA / name).tables))["tables"]
@@ -43,3 +43,20 @@ def test_merged_hotspots_give_each_kernel_its_own_tree():
     merge(both.tables, one.tables)
     shares = one.hotspots().functions()["TotalPct"].tolist()
     assert both.hotspots().functions()["TotalPct"].tolist() == pytest.approx(shares * 2)
+
+
+def test_instruction_counts_name_the_conflicting_load():
+    lines = kernelscope.load(DATA / "instruction_counts.json").hotspots().lines()
+    assert lines.query("BankConflicts > 0")[["Line", "BankConflicts"]].values.tolist() == [
+        [21, 31 * 2048 * 2048 // 32]
+    ]
+
+
+def test_a_program_keeps_its_launches_in_their_ranges():
+    launches = kernelscope.load(DATA / "program.json").samples()
+    assert launches.value_counts(["Annotation", "Kernel"]).to_dict() == {
+        ("outer/inner", "spin"): 10,
+        ("outer", "add_one"): 10,
+        ("first", "node"): 2,
+        ("second", "node"): 4,
+    }
