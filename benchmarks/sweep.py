@@ -52,3 +52,6 @@ frame = sweep().to_dataframe()
 print(
     f"SWEEP {kind} launches={24 * runs} rows={len(frame)} wall={time.perf_counter() - start:.3f}s"
 )
+if kind != "time":
+    rows = frame.query(f"Annotation == 'add' and Metric == 'dram__bytes_read.sum' and n == {n}")
+    print(f"The largest add reads {rows['AvgValue'].item() / (8 * n * n):.4f} times its inputs.")

@@ -35,6 +35,8 @@ def wall_seconds(arguments: str, environment: dict[str, str]) -> float:
     walls = re.findall(r"SWEEP .* wall=([\d.]+)s", done.stdout)
     if done.returncode or not walls:
         sys.exit(f"sweep.py {arguments} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    for check in re.findall(r"The largest add reads .*", done.stdout):
+        print(f"  {'Nsight Python' if environment else 'Kernelscope'}: {check}")
     return float(walls[-1])
 
 

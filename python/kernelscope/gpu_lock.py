@@ -82,7 +82,12 @@ def gpu_lock(
 
 
 def _say_waiting() -> None:
-    print("kernelscope: waiting for another measurement on this GPU", file=sys.stderr, flush=True)
+    print(
+        "kernelscope: waiting for another measurement on this GPU. In a job of several ranks, make "
+        "each rank's own GPU current first.",
+        file=sys.stderr,
+        flush=True,
+    )
 
 
 class _Turn:
