@@ -119,6 +119,24 @@ def test_saved_profiles_are_sent_to_the_command():
         kernelscope.compare("old.json", "new.json")
 
 
+@pytest.mark.parametrize("method", ["numpy", "copy_to_host"])
+def test_a_shared_array_that_only_converts_to_numpy_is_still_copied(gpu, method):
+    memory = np.zeros(4)
+    array = type("DeviceArray", (), {method: lambda _: memory})()
+
+    def writing(value):
+        return lambda: (gpu.launch(), memory.fill(value), array)[-1]
+
+    with pytest.raises(MismatchError, match=r"7\.0 where the baseline has 1\.0"):
+        kernelscope.compare(writing(1), writing(7), check=True)
+
+
+def test_a_shared_output_that_cant_be_copied_is_refused(gpu):
+    state = object()
+    with pytest.raises(ValueError, match="compared with itself"):
+        kernelscope.compare(lambda: [1, state], lambda: [1, state], check=lambda *_: True)
+
+
 def test_check_needs_outputs(gpu):
     with pytest.raises(ValueError, match="returned None"):
         kernelscope.compare(kernel(gpu, 1000), kernel(gpu, 1000), check=True)

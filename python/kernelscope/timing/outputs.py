@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ def check_outputs(
 ) -> None:
     # The two may share an output buffer. So the candidate goes first, before the right answer is
     # in there, and its output is copied before the baseline writes over it.
-    actual = _snapshot(_output_of(candidate, setup))
-    expected = _output_of(baseline, setup)
+    uncopied: list[object] = []
+    actual = _snapshot(_output_of(candidate, setup), uncopied)
+    expected = _snapshot(_output_of(baseline, setup), uncopied, shared_with=tuple(uncopied))
     answer: Any = check(expected, actual)
     if hasattr(answer, "all"):
         answer = answer.all()
@@ -47,15 +49,26 @@ def _wait_for_side_streams() -> None:
         torch.cuda.synchronize()
 
 
-def _snapshot(output: Any) -> Any:
+def _snapshot(output: Any, uncopied: list[object], shared_with: tuple[object, ...] = ()) -> Any:
+    """Adds what it can't copy to `uncopied`, and refuses such a thing if it is in `shared_with`."""
     if isinstance(output, Mapping):
-        return {key: _snapshot(value) for key, value in output.items()}
+        return {key: _snapshot(value, uncopied, shared_with) for key, value in output.items()}
     if isinstance(output, list | tuple):
-        items = [_snapshot(item) for item in output]
+        items = [_snapshot(item, uncopied, shared_with) for item in output]
         return getattr(output, "_make", type(output))(items)
     for method in ("clone", "copy"):
         if hasattr(output, method):
             return getattr(output, method)()
+    for method in ("copy_to_host", "numpy"):  # Numba and Warp, whose result may be a view
+        if hasattr(output, method):
+            return np.array(getattr(output, method)())
+    if not isinstance(output, Number | str | bytes | None):
+        if any(output is other for other in shared_with):
+            raise ValueError(
+                f"Both functions returned the same {type(output).__name__}, which can't be copied, "
+                "so it would be compared with itself. Return the arrays in it, or a copy."
+            )
+        uncopied.append(output)
     return output
 
 
