@@ -75,7 +75,7 @@ ks_status ks_capture_add_kernel(ks_capture *capture, const ks_launch *launch, CU
         .cooperative = launch->cooperative,
         .context = launch->context_id,
         .stream = ks_launch_stream_id(launch),
-        .barriers = KS_NONE,
+        .barriers = launch->entering ? KS_NONE : ks_cubin_facts_barriers(),
     };
     ks_status status = ks_launch_describe(launch, &facts.kernel, &facts.function);
     if (status == KS_OK)

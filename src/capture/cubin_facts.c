@@ -20,6 +20,14 @@ void ks_cubin_facts_await(const ks_launch_facts *facts, size_t entry) {
     awaited = (awaited_launch){*facts, entry};
 }
 
+void ks_cubin_facts_watch(const char *symbol) {
+    awaited = (awaited_launch){{.kernel.mangled_name = symbol, .barriers = KS_NONE}};
+}
+
+int64_t ks_cubin_facts_barriers(void) {
+    return awaited.facts.kernel.mangled_name ? awaited.facts.barriers : KS_NONE;
+}
+
 bool ks_cubin_facts_hear(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     if (domain != CUPTI_CB_DOMAIN_RESOURCE || id != CUPTI_CBID_RESOURCE_MODULE_PROFILED)
         return false;

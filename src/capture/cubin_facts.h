@@ -11,6 +11,11 @@ ks_status ks_cubin_facts_listen(const ks_plan *plan);
 /* Says which entry of the ledger this thread's launch has. */
 void ks_cubin_facts_await(const ks_launch_facts *facts, size_t entry);
 
+/* For a caller who adds the entry only once the launch has returned, and asks for the count then.
+ */
+void ks_cubin_facts_watch(const char *symbol);
+int64_t ks_cubin_facts_barriers(void);
+
 /* Takes any callback, and needs no lock. False if it is not the one that lends a cubin. */
 bool ks_cubin_facts_hear(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 

@@ -490,3 +490,30 @@ def test_names_stay_text(run):
     result = run(*python('with nvtx("\\x1b[2J%s\\n"): gpu.launch("k\\x1b]0;\\x07")'))
     assert result.rows("Annotation") == ["\x1b[2J%s\n"]
     assert "\x1b" not in result.summary
+
+
+@pytest.mark.parametrize("more", ["", ",dram__bytes_read.sum"])
+def test_a_run_reads_barriers_from_the_cubin(run, more):
+    cubin = Path(__file__).parents[1] / "data/cubins/barriers.cubin"
+    code = f'[gpu.launch(name, counters={{"cubin": {str(cubin)!r}}}) for name in ("three", "none")]'
+    result = run("--metrics", f"launch__barrier_count{more}", *python(code))
+    assert result.rows("Kernel", "launch__barrier_count") == [("three", 3), ("none", 0)]
+
+
+def test_launch_metrics_keep_no_thread_waiting_for_anothers_launch(run):
+    code = """
+        import threading
+        gpu.launch("first", grid=1)
+        slow = threading.Thread(target=lambda: gpu.launch("slow", grid=2, call_ms=1500, stream=1))
+        asked = gpu.calls("cuStreamIsCapturing")
+        slow.start()
+        while gpu.calls("cuStreamIsCapturing") == asked:
+            pass
+        gpu.launch("quick", grid=3, stream=2)
+        slow.join()
+        gpu.synchronize()
+        print(*gpu.history())
+    """
+    result = run("--metrics", "launch__grid_size", *python(code))
+    assert result.output.split() == ["first", "quick", "slow"]
+    assert dict(result.rows("Kernel", "launch__grid_size")) == {"first": 1, "slow": 2, "quick": 3}

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "capture/counters.h"
 #include "capture/counters/counting.h"
+#include "capture/cubin_facts.h"
 #include "capture/injection/log.h"
 
 enum {
@@ -87,14 +88,28 @@ static ks_status stop_on_failure(ks_meter *meter, ks_status status) {
     return ks_failure_report(&failure);
 }
 
+bool ks_meter_describes(const ks_meter *meter, const ks_launch *launch) {
+    return !counts(meter) && meter->capture->ledger.metric_count > 0 &&
+           launch->kind == KS_LAUNCH_KERNEL;
+}
+
+ks_status ks_meter_describe(ks_meter *meter, const ks_launch *launch, int64_t id) {
+    ks_context *context;
+    meter->capture->region = id;
+    ks_status status = ks_gpus_use_context(&meter->capture->gpus, launch->context, &context);
+    if (status == KS_OK)
+        status =
+            ks_capture_add_kernel(meter->capture, launch, context->device, &(ks_entry *){NULL});
+    if (status == KS_OK)
+        empty_ledger(meter);
+    return status;
+}
+
 static ks_status before_timed_launch(ks_meter *meter, const ks_launch *launch,
                                      ks_context *context) {
-    ks_capture *capture = meter->capture;
-    ks_status status = KS_OK;
-    if (capture->ledger.metric_count > 0 && launch->kind == KS_LAUNCH_KERNEL)
-        status = ks_capture_add_kernel(capture, launch, context->device, &(ks_entry *){NULL});
-    return status == KS_OK && meter->options->evict ? ks_capture_evict(capture, launch, context)
-                                                    : status;
+    if (ks_meter_describes(meter, launch))
+        ks_cubin_facts_watch(launch->symbol);
+    return meter->options->evict ? ks_capture_evict(meter->capture, launch, context) : KS_OK;
 }
 
 ks_status ks_meter_before_launch(ks_meter *meter, const ks_launch *launch, ks_context *context,
@@ -112,8 +127,6 @@ ks_status ks_meter_before_launch(ks_meter *meter, const ks_launch *launch, ks_co
 
 ks_status ks_meter_after_launch(ks_meter *meter, const ks_launch *launch) {
     ks_collector *collector = meter->collector;
-    if (meter->capture->plan && !counts(meter))
-        empty_ledger(meter);
     if (!collector || !*launch->note)
         return KS_OK;
     ks_status status = collector->methods->after_launch(collector, launch);

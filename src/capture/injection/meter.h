@@ -29,6 +29,11 @@ ks_status ks_meter_before_launch(ks_meter *meter, const ks_launch *launch, ks_co
                                  int64_t id);
 ks_status ks_meter_after_launch(ks_meter *meter, const ks_launch *launch);
 
+/* Without counters, a chosen launch's other metrics are logged once it has returned. Other threads
+ * may launch meanwhile, and asking whether there are any needs no lock. */
+bool ks_meter_describes(const ks_meter *meter, const ks_launch *launch);
+ks_status ks_meter_describe(ks_meter *meter, const ks_launch *launch, int64_t id);
+
 /* As a collector's `pause`. */
 ks_status ks_meter_pause(ks_meter *meter, CUcontext dying);
 

@@ -16,13 +16,13 @@ enum {
     POLL_US = 2000
 };
 
-/* Held around vendor calls, so CUPTI's own threads never take it. It is recursive because metrics
+/* Held around vendor calls, so CUPTI's own threads never take it. It is recursive because counting
  * and sampling hold it for the whole of a launch, during which the driver reports on modules. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static ks_capture capture;
 static ks_meter meter;
 static ks_run_hotspots hotspots;
-static bool has_records, holds_launches;
+static bool has_records, serialises;
 static int64_t began_ns, conditions_due_ns;
 
 static _Thread_local int64_t own_launch; /* the id of the one under way, or KS_NONE */
@@ -47,7 +47,7 @@ ks_status ks_recorder_start(const ks_run_options *options) {
     capture.cache_control = options->evict ? KS_CACHE_ALL : KS_CACHE_NONE;
     meter = (ks_meter){.capture = &capture, .options = options};
     has_records = !ks_plan_needs_chip(options->metrics, options->metric_count);
-    holds_launches = options->metric_count > 1 || options->hotspots; /* the first is the duration */
+    serialises = !has_records || options->hotspots;
     began_ns = ks_steady_ns();
     conditions_due_ns = began_ns + SECOND_NS;
     ks_status status = ks_profile_new(&capture.profile);
@@ -89,23 +89,31 @@ void ks_recorder_before_launch(const ks_launch *launch) {
     pthread_mutex_lock(&lock);
     if (ks_log_is_recording() && launch->context && !ks_launch_is_captured(launch))
         ks_log_check(begin(launch));
-    if (!holds_launches)
+    if (!serialises)
         pthread_mutex_unlock(&lock);
 }
 
 void ks_recorder_after_launch(const ks_launch *launch) {
     if (own_launch != KS_NONE && launch->result != CUDA_SUCCESS)
         ks_log_refusal(own_launch, launch->kind == KS_LAUNCH_GRAPH);
-    if (!holds_launches)
+    if (own_launch != KS_NONE && launch->result == CUDA_SUCCESS &&
+        ks_meter_describes(&meter, launch)) {
+        pthread_mutex_lock(&lock);
+        ks_log_check(ks_meter_describe(&meter, launch, own_launch));
+        pthread_mutex_unlock(&lock);
+    }
+    ks_cubin_facts_end_launch(has_records ? NULL : &capture, launch);
+    if (!serialises)
         return;
-    ks_cubin_facts_end_launch(&capture, launch);
     ks_run_hotspots_after_launch(&hotspots, launch);
     ks_log_check(ks_meter_after_launch(&meter, launch));
     pthread_mutex_unlock(&lock);
 }
 
 void ks_recorder_hear(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
-    ks_cubin_facts_hear(domain, id, data);
+    /* The driver is in the middle of a launch, so only one that holds the lock may take it. */
+    if (ks_cubin_facts_hear(domain, id, data) && !serialises)
+        return;
     pthread_mutex_lock(&lock);
     if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         CUcontext dying = ((const CUpti_ResourceData *)data)->context;
