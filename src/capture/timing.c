@@ -17,7 +17,7 @@ typedef struct timing {
     ks_map entry_of_correlation;
     KS_ARRAY(ks_eviction_span) evictions;
     ks_hidden_loops loops; /* of the open region */
-    uint32_t last_suspect_graph;
+    uint32_t last_old_graph;
     int64_t graph_entry;   /* the open region's first graph launch, or KS_NONE */
     bool has_stray_graphs; /* records of unmeasured graphs may still be on their way */
 } timing;
@@ -52,10 +52,13 @@ static void unmask_transfer(ks_record *record) {
 }
 
 static ks_status note_node(timing *self, ks_record *record) {
-    const ks_graph_node node = {record->graph, record->node, record->stream,
+    const ks_graph_node node = {record->graph,
+                                record->node,
+                                record->stream,
                                 .grid = strcmp(record->kind, KS_ACTIVITY_KERNEL) == 0 ? record->grid
                                                                                       : KS_NONE,
-                                .is_memset = strcmp(record->kind, KS_ACTIVITY_MEMSET) == 0};
+                                .is_memset = strcmp(record->kind, KS_ACTIVITY_MEMSET) == 0,
+                                .lacks_correlation = record->correlation == 0};
     unmask_transfer(record);
     return ks_hidden_loops_note_node(&self->loops, node);
 }
@@ -71,8 +74,7 @@ static ks_status join_record(timing *self, ks_record *record) {
                                                 sizeof record->correlation);
     if (origin == KS_NONE)
         return KS_OK;
-    bool is_suspect = record->graph && record->graph <= self->last_suspect_graph;
-    ks_status status = is_suspect ? note_node(self, record) : KS_OK;
+    ks_status status = record->graph ? note_node(self, record) : KS_OK;
     bool is_kernel = strcmp(record->kind, KS_ACTIVITY_KERNEL) == 0;
     if (status != KS_OK || !(is_kernel || capture->record_copies))
         return status;
@@ -169,7 +171,8 @@ static ks_status end_region(ks_collector *collector) {
     timing *self = (timing *)collector;
     ks_status status = self->graph_entry == KS_NONE ? KS_OK : settle(self);
     if (status == KS_OK)
-        status = ks_hidden_loops_check(&self->loops, collector->capture->profile);
+        status =
+            ks_hidden_loops_check(&self->loops, self->last_old_graph, collector->capture->profile);
     ks_hidden_loops_clear(&self->loops);
     self->graph_entry = KS_NONE;
     return status;
@@ -273,7 +276,7 @@ ks_status ks_timing_open(ks_capture *capture, ks_collector **collector) {
         free_timing(self);
         return status;
     }
-    status = ks_hidden_loops_last_suspect(&self->last_suspect_graph);
+    status = ks_hidden_loops_last_old_graph(&self->last_old_graph);
     if (status == KS_OK)
         *collector = &self->collector;
     else

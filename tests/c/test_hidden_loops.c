@@ -1,5 +1,5 @@
-/* The ids are those that CUPTI 13.0.85 gave on an H200, for graphs that were instantiated before it
- * attached and launched on stream 7, except where a case says that it is made up. */
+/* The ids are those that CUPTI 13.0.85 gave on an H200, for graphs launched on stream 7, except
+ * where a case says that it is made up. They are from before it attached, unless `is_new`. */
 #include "capture/hidden_loops.h"
 #include "support/check.h"
 
@@ -12,7 +12,8 @@ typedef enum outcome {
 typedef struct recording {
     const char *name;
     outcome expected;
-    ks_graph_node nodes[5]; /* graph, node, stream, grid, is_memset */
+    ks_graph_node nodes[5]; /* graph, node, stream, grid, is_memset, lacks_correlation */
+    bool is_new;
 } recording;
 
 static const recording recordings[] = {
@@ -34,6 +35,19 @@ static const recording recordings[] = {
      REFUSED,
      {{33, 0, 7, 29}, {33, 3, 7, 32}, {33, 4, 7, 33}, {33, 2, 7, 35}}},
     {"a memset, then a loop", REFUSED, {{45, 0, 7, KS_NONE, true}, {45, 2, 28, 44}}},
+    {"a followed loop",
+     CLEARED,
+     {{15, 0, 7, 18}, {15, 2, 21, 20, .lacks_correlation = true}},
+     .is_new = true},
+    {"events in a new graph", CLEARED, {{59, 1, 7, 55}, {59, 3, 7, 56}}, .is_new = true},
+    {"made up: a copy and an event in a new graph",
+     CLEARED,
+     {{2, 0, 7, 1}, {2, 1, 7, KS_NONE}, {2, 3, 7, 3}},
+     .is_new = true},
+    {"made up: a loop that seems new, after an unseen detach",
+     REFUSED,
+     {{15, 0, 7, 18}, {15, 2, 21, 20}},
+     .is_new = true},
     {"made up: a memset and a loop, whose grid ids can't be told apart",
      WARNED,
      {{2, 0, 7, 1}, {2, 1, 7, KS_NONE, true}, {2, 3, 9, 3}}},
@@ -52,7 +66,7 @@ static ks_status replay(void *argument) {
         if (graph->nodes[at].graph)
             status = ks_hidden_loops_note_node(&loops, graph->nodes[at]);
     if (status == KS_OK)
-        status = ks_hidden_loops_check(&loops, profile);
+        status = ks_hidden_loops_check(&loops, graph->is_new ? 0 : UINT32_MAX, profile);
     found = status != KS_OK ? REFUSED : profile->warnings.count > 0 ? WARNED : CLEARED;
     ks_hidden_loops_clear(&loops);
     ks_profile_free(profile);

@@ -1,5 +1,7 @@
 """CUDA graphs that were instantiated before CUPTI attached, on the doubles."""
 
+import pytest
+
 import kernelscope
 from doubles import Kernel
 
@@ -28,3 +30,23 @@ def test_the_drivers_own_kernels_are_copies_and_memsets(gpu):
     assert [kernel.name for kernel in result.kernels] == ["memcpy_kernel"]
     assert [copy.kind for copy in result.copies] == ["memset", "copy"]
     assert "(memset)" in str(result)
+
+
+@pytest.mark.parametrize("measure", [kernelscope.do_bench, kernelscope.hotspots])
+def test_the_doubt_reaches_callers_who_get_no_list_of_warnings(gpu, measure):
+    kernelscope.detach()
+    nodes = [Kernel(name, 1_000_000, grid=132) for name in ("first", "-", "last")]
+    with pytest.warns(RuntimeWarning, match="only its last lap"):
+        measure(lambda: gpu.launch_graph(*nodes))
+
+
+def test_laps_that_sampling_hides_are_counted_from_the_timed_calls(gpu):
+    def loop():
+        laps = 1 if gpu.calls("cuptiPCSamplingEnable") else 10
+        gpu.launch_graph(Kernel("head", 2_000_000), *[Kernel("body", 1_000_000)] * laps)
+
+    kernels = kernelscope.hotspots(loop).kernels()
+    assert kernels[["Kernel", "LaunchesPerCall", "DurationNs"]].values.tolist() == [
+        ["body", 10, 1_000_000],
+        ["head", 1, 2_000_000],
+    ]

@@ -5,9 +5,11 @@ from collections.abc import Callable
 
 from kernelscope import frameworks
 from kernelscope._native import sampler
+from kernelscope.frames.notes import warning_messages
 from kernelscope.gpu_lock import turn
 from kernelscope.profile import Profile
 from kernelscope.sampling.result import Hotspots
+from kernelscope.sweep.errors import warn
 
 
 def hotspots(
@@ -38,6 +40,8 @@ def hotspots(
     calls = _calls(repeat)
     with turn.take(), frameworks.line_information():
         tables = sampler.measure(fn, setup, kernel=kernel, repeat=calls, counters=bool(counters))
+    for message in warning_messages(tables):
+        warn(message)
     return Hotspots(Profile(tables))
 
 

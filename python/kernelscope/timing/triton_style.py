@@ -57,6 +57,10 @@ def do_bench(
         event_timer = _event_timer_instead(error)
         return event_timer(fn, warmup, rep, tensors, quantiles, return_mode)
 
+    # The other warnings would come for every config of an autotuner, and leave the number right.
+    for warning in result.warnings:
+        if warning.startswith("graph: "):
+            warnings.warn(warning.removeprefix("graph: "), RuntimeWarning, stacklevel=2)
     times = result.samples_ns / 1e6
     if quantiles is not None:
         found = np.quantile(times, list(quantiles)).tolist()

@@ -166,6 +166,10 @@ static ks_status add_node(landing *land, const ks_record *record) {
     if (status == KS_OK && is_chosen) {
         count_launches(sampling, node.target, pace, flight->stride);
         count_run(sampling, node.target, record);
+        ks_target *target = &sampling->tally.targets.items[node.target];
+        if (!isnan(sampling->paces.items[pace].mean_ns))
+            target->timed_per_pass =
+                fmax(target->timed_per_pass, sampling->paces.items[pace].per_pass);
     }
     return status != KS_OK || find_member(land, node.symbol) ? status
                                                              : ks_array_push(&land->members, node);

@@ -96,6 +96,9 @@ static ks_status add_kernel(publisher *publish, const ks_target *target) {
         row.hint = entry.function ? origin.hint : "";
         row.problem = problem;
         set_duration(&row, target);
+        /* While it samples, CUPTI shows only the last lap of a device-side loop. */
+        row.launches =
+            llround(fmax((double)row.launches, target->timed_per_pass * (double)row.passes));
         status = ks_table_push(&tables->sampled_kernels.table, &row);
     }
     free(problem);

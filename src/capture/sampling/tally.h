@@ -12,7 +12,8 @@ typedef struct ks_target {
     int64_t cubin;         /* the CRC, or KS_NONE */
     int64_t last_pass;
     bool is_in_graph;
-    bool has_strays; /* its graph had samples that could be any of its kernels' */
+    double timed_per_pass; /* its launches in a timed call; 0 if unknown or not in a graph */
+    bool has_strays;       /* its graph had samples that could be any of its kernels' */
     int64_t samples, unnamed, overflows;
     int64_t launches_while_counting;
     bool has_counts;

@@ -1,12 +1,15 @@
 """What the hard cases share: known answers, a small sweep, and processes of their own."""
 
+import ctypes
 import operator
 import os
+import re
 import signal
 import subprocess
 import sys
 import tempfile
 import traceback
+from pathlib import Path
 
 import kernelscope
 from gpu.hard_cases import program
@@ -24,6 +27,10 @@ def assert_spun(measured_ns, true_ns, kernels=1):
 
 def assert_timing_works():
     assert_spun(kernelscope.bench(lambda: program.spin(10_000)).median_ns, 10_000)
+
+
+def loaded_cupti():
+    return ctypes.CDLL(re.search(r"/\S+/libcupti\.so\S*", Path("/proc/self/maps").read_text())[0])
 
 
 def sweep(work, *, annotated=True, **options):

@@ -1,8 +1,6 @@
 """A kernel that faults, a full GPU, and records that don't fit."""
 
 import ctypes
-import re
-from pathlib import Path
 
 import pytest
 
@@ -14,6 +12,7 @@ from gpu.hard_cases.support import (
     assert_passes_alone,
     assert_spun,
     assert_timing_works,
+    loaded_cupti,
     sweep,
 )
 from kernelscope.exceptions import LostDataError, ProfilerException
@@ -96,14 +95,13 @@ def test_a_nearly_full_gpu(step):
 
 def starve_cupti_of_buffers():
     device_buffer_size, device_buffer_pool_limit, device_buffers_at_first = 0, 2, 6
-    path = re.search(r"/\S+/libcupti\.so\S*", Path("/proc/self/maps").read_text())[0]
     for attribute, value in (
         (device_buffers_at_first, 1),
         (device_buffer_pool_limit, 1),
         (device_buffer_size, 2048),
     ):
         number, size = ctypes.c_size_t(value), ctypes.c_size_t(ctypes.sizeof(ctypes.c_size_t))
-        ctypes.CDLL(path).cuptiActivitySetAttribute(
+        loaded_cupti().cuptiActivitySetAttribute(
             attribute, ctypes.byref(size), ctypes.byref(number)
         )
 

@@ -12,6 +12,7 @@ from gpu.hard_cases.support import (
     assert_passes_alone,
     assert_spun,
     assert_timing_works,
+    loaded_cupti,
     sweep,
 )
 from kernelscope.exceptions import ProfilerException, UnsupportedError
@@ -89,6 +90,25 @@ def time_shapes_made_before_attaching():
 
 def test_each_shape_of_graph_made_before_we_attached_is_right_or_refused():
     assert_passes_alone(time_shapes_made_before_attaching)
+
+
+def time_a_loop_made_after_another_profiler_detached():
+    assert_timing_works()
+    loaded_cupti().cuptiFinalize()
+    graph = program.capture(lambda _: [NODES[node]() for node in "KL"])
+    with pytest.raises(UnsupportedError, match="one lap"):
+        kernelscope.bench(graph)
+
+
+def test_a_loop_made_after_another_profiler_detached_is_refused():
+    assert_passes_alone(time_a_loop_made_after_another_profiler_detached)
+
+
+def test_hotspots_count_every_lap_of_a_loop():
+    assert_timing_works()
+    graph = program.capture(lambda _: [NODES[node]() for node in "KL"])
+    kernels = kernelscope.hotspots(graph).kernels()
+    assert dict(zip(kernels.Kernel, kernels.LaunchesPerCall, strict=True)) == {"lap": 5, "spin": 1}
 
 
 def test_each_shape_of_graph_made_afterwards_is_right():
