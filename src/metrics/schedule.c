@@ -9,35 +9,17 @@
 /* The links to the outside of the GPU, which CUPTI won't count together with anything inside. */
 static const char *const link_units[] = {"pcie__", "nvlrx__", "nvltx__", "ctc__"};
 
-/* The caches of instructions. They read as warm in a large set that also has SASS metrics. */
-static const char *const fetch_units[] = {"gcc__", "_icc_", "_srcunit_gcc"};
-
 typedef enum domain {
     INSIDE,
-    PATCHED,
     LINKS,
     DOMAIN_COUNT
 } domain;
 
-static bool mentions(const char *name, const char *const *units, size_t count) {
-    for (size_t at = 0; at < count; at++)
-        if (strstr(name, units[at]))
-            return true;
-    return false;
-}
-
-static bool counts_fetches(const ks_plan *plan) {
-    for (size_t at = 0; at < plan->metrics.count; at++)
-        if (mentions(plan->metrics.rows[at].name, fetch_units, KS_COUNT(fetch_units)))
-            return true;
-    return false;
-}
-
-/* Changing groups is slow, so SASS metrics get their own only where they would spoil the rest. */
-static domain domain_of(const char *name, bool with_fetches) {
-    if (mentions(name, link_units, KS_COUNT(link_units)))
-        return LINKS;
-    return with_fetches && strstr(name, "__sass_") ? PATCHED : INSIDE;
+static domain domain_of(const char *name) {
+    for (size_t at = 0; at < KS_COUNT(link_units); at++)
+        if (strstr(name, link_units[at]))
+            return LINKS;
+    return INSIDE;
 }
 
 void ks_counter_group_clear(ks_counter_group *group) {
@@ -138,13 +120,11 @@ static ks_status add_groups(ks_plan *plan, const char *chip, const size_t *metri
 ks_status ks_plan_schedule(ks_plan *plan, const char *chip) {
     size_t *metrics = calloc(plan->metrics.count, sizeof *metrics);
     ks_status status = metrics ? KS_OK : ks_out_of_memory();
-    bool with_fetches = counts_fetches(plan);
     for (domain wanted = 0; status == KS_OK && wanted < DOMAIN_COUNT; wanted++) {
         size_t count = 0;
         for (size_t at = 0; at < plan->metrics.count; at++) {
             const ks_metric *metric = &plan->metrics.rows[at];
-            if (strcmp(metric->source, KS_SOURCE_COUNTER) == 0 &&
-                domain_of(metric->name, with_fetches) == wanted)
+            if (strcmp(metric->source, KS_SOURCE_COUNTER) == 0 && domain_of(metric->name) == wanted)
                 metrics[count++] = at;
         }
         status = add_groups(plan, chip, metrics, count);

@@ -56,18 +56,6 @@ static void no_names_mean_the_duration(void **state) {
     assert_fails(ks_plan_new(NAMES(NULL), NULL, &plan), KS_ERROR_ARGUMENT, "Metric 0 is NULL");
 }
 
-static void sass_metrics_are_counted_apart_only_from_instruction_fetches(void **state) {
-    (void)state;
-    need_cupti();
-    const char *const others[] = {DRAM_READ, "sm__icc_requests.sum"};
-    for (size_t at = 0; at < KS_COUNT(others); at++) {
-        ks_plan *plan;
-        assert_ok(ks_plan_new(NAMES("smsp__sass_inst_executed.sum", others[at]), "GH100", &plan));
-        assert_int_equal(plan->group_count, at + 1);
-        ks_plan_free(plan);
-    }
-}
-
 static void links_are_counted_apart_from_the_rest(void **state) {
     (void)state;
     need_cupti();
@@ -163,7 +151,6 @@ int main(void) {
         cmocka_unit_test(only_counters_need_a_chip),
         cmocka_unit_test(no_names_mean_the_duration),
         cmocka_unit_test(links_are_counted_apart_from_the_rest),
-        cmocka_unit_test(sass_metrics_are_counted_apart_only_from_instruction_fetches),
         cmocka_unit_test(units_are_ncus),
         cmocka_unit_test(the_catalogue_refuses_null),
         cmocka_unit_test(every_allocation_may_fail),
