@@ -132,6 +132,14 @@ def test_what_does_not_fit_is_not_merged(capsys, other, cause):
     assert not Path("job.json").exists()
 
 
+def test_what_could_not_be_opened_is_not_merged(capsys, monkeypatch):
+    parts = [record(f"{host}.json", [(0, 5)], host) for host in "ab"]
+    monkeypatch.setattr("kernelscope.formats.source.MAX_BYTES", Path("a.json").stat().st_size + 9)
+    assert main(["merge", *parts, "-o", "job.json"]) == 2
+    assert "Merge fewer" in capsys.readouterr().err
+    assert not Path("job.json").exists()
+
+
 def test_a_recording_of_counters_is_not_merged_with_itself(gpu, capsys):
     program = [sys.executable, "-c", "from doubles import gpu; gpu.launch()"]
     run = [sys.executable, "-m", "kernelscope", "run", "--metrics", "dram__bytes_read.sum"]

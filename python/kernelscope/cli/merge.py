@@ -6,6 +6,7 @@ Every launch keeps its host, rank and GPU. Profiles that were measured different
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output == "-":
         raise ValueError("A profile is saved to a file. Give -o its name.")
     check_writable(arguments.output, inputs=arguments.profiles)
+    _check_size(arguments.profiles)
     joined = Tables()
     for path in arguments.profiles:
         part = read_profile(path)
@@ -42,6 +44,16 @@ def run(arguments: argparse.Namespace) -> int:
         f"launches and copies: {joined.row_count('activities'):,}."
     )
     return 0
+
+
+def _check_size(paths: list[str]) -> None:
+    from kernelscope.formats.source import MAX_BYTES
+
+    if sum(path.stat().st_size for path in map(Path, paths) if path.is_file()) > MAX_BYTES:
+        raise ValueError(
+            f"Together these files are over {MAX_BYTES >> 20} MiB, which is too large for a profile "
+            "to be opened. Merge fewer, or record fewer launches with --count."
+        )
 
 
 def _check_fit(joined: Tables, part: Tables) -> None:
