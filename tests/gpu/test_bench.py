@@ -129,7 +129,7 @@ def test_triton_autotunes_with_do_bench_also_inside_our_measurements(torch):
 
     x = torch.ones(1, device="cuda")
     result = kernelscope.bench(lambda: tuned_chain[(1,)](x, 1))
-    assert tuned_chain.best_config.kwargs == {"STEPS": 1000}
+    assert tuned_chain.best_config.kwargs == {"STEPS": 20_000}
     assert result.kernels[0].per_call == 1
 
     def sweep(key):
@@ -141,7 +141,7 @@ def test_triton_autotunes_with_do_bench_also_inside_our_measurements(torch):
     with pytest.warns(RuntimeWarning, match="Triton's own timer"):
         samples = kernelscope.analyze.kernel(sweep, warmup=1)(5).samples()
     assert len(samples) == 1
-    assert tuned_chain.best_config.kwargs == {"STEPS": 1000}
+    assert tuned_chain.best_config.kwargs == {"STEPS": 20_000}
 
 
 def test_the_fixture_passes_the_same_kernel_and_fails_a_slower_one(tmp_path):

@@ -1,4 +1,4 @@
-"""A Triton kernel whose best config is known."""
+"""A Triton kernel whose best config is known. Both are long enough for Triton's own timer to rank."""
 
 import triton
 import triton.language as tl
@@ -7,7 +7,7 @@ import kernelscope
 
 
 @triton.autotune(
-    [triton.Config({"STEPS": steps}) for steps in (4000, 1000)],
+    [triton.Config({"STEPS": steps}) for steps in (80_000, 20_000)],
     key=["key"],
     do_bench=kernelscope.do_bench,
 )

@@ -82,8 +82,8 @@ def _event_timer_instead(cause: BusyError) -> Any:
     if "triton" not in sys.modules:
         raise cause
     warnings.warn(
-        f"kernelscope.do_bench is using Triton's own timer, which reads a few microseconds high. "
-        f"{cause}",
+        f"kernelscope.do_bench is using Triton's own timer, which reads a few microseconds high "
+        f"and can misrank kernels that short. {cause}",
         RuntimeWarning,
         stacklevel=3,
     )
