@@ -53,7 +53,8 @@ def heap_bytes() -> int:
 
 def sweep_often() -> None:
     print(
-        f"{'sweeps':>8}{'ms each':>10}{'host growth, KiB':>20}{'heap, KiB':>12}{'device growth, KiB':>20}"
+        f"{'sweeps':>8}{'ms each':>10}{'host growth, KiB':>20}"
+        f"{'heap, KiB':>12}{'device growth, KiB':>20}"
     )
     host, heap, device = settled_host_bytes(), heap_bytes(), free_bytes()
     for done in range(200, 1001, 200):

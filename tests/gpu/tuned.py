@@ -1,4 +1,4 @@
-"""A Triton kernel whose best config is known. Both are long enough for Triton's own timer to rank."""
+"""A Triton kernel whose best config is known. Both are long enough for any timer to rank."""
 
 import triton
 import triton.language as tl

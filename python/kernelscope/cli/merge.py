@@ -51,8 +51,8 @@ def _check_size(paths: list[str]) -> None:
 
     if sum(path.stat().st_size for path in map(Path, paths) if path.is_file()) > MAX_BYTES:
         raise ValueError(
-            f"Together these files are over {MAX_BYTES >> 20} MiB, which is too large for a profile "
-            "to be opened. Merge fewer, or record fewer launches with --count."
+            f"Together these files are over {MAX_BYTES >> 20} MiB, which is too large for a "
+            "profile to be opened. Merge fewer, or record fewer launches with --count."
         )
 
 
