@@ -111,8 +111,8 @@ ks_status ks_hidden_loops_check(const ks_hidden_loops *loops, uint32_t last_old_
         if (has_silent_nodes && is_old)
             status = ks_profile_warn(profile, KS_NONE, "graph",
                                      "A CUDA graph from before CUPTI attached has nodes that leave "
-                                     "no record. If one is a "
-                                     "device-side loop, only its last lap is timed. " WAY_ROUND);
+                                     "no record. If one is a device-side loop, only its last lap "
+                                     "is timed. " WAY_ROUND);
     }
     return status;
 }

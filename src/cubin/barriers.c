@@ -1,8 +1,5 @@
 #include "cubin/barriers.h"
 
-#include <string.h>
-
-#include "base/text.h"
 #include "cubin/elf.h"
 
 enum {
@@ -14,21 +11,12 @@ enum {
     FLAGS_MASK = 0x7f
 };
 
-static uint32_t find_section(const ks_elf *elf, const char *prefix, const char *symbol) {
-    for (uint32_t at = 1; at < elf->sections.count; at++) {
-        const char *name = ks_bytes_string_at(elf->section_names, elf->sections.items[at].sh_name);
-        if (name && ks_starts_with(name, prefix) && strcmp(name + strlen(prefix), symbol) == 0)
-            return at;
-    }
-    return 0;
-}
-
 static int64_t count_barriers(const ks_elf *elf, const char *symbol) {
-    uint32_t code = find_section(elf, ".text.", symbol);
+    uint32_t code = ks_elf_find_of(elf, ".text.", symbol);
     if (!code)
         return KS_NONE;
     uint64_t count = elf->sections.items[code].sh_flags >> FLAGS_SHIFT & FLAGS_MASK;
-    ks_bytes attributes = ks_elf_section(elf, find_section(elf, ".nv.info.", symbol));
+    ks_bytes attributes = ks_elf_section(elf, ks_elf_find_of(elf, ".nv.info.", symbol));
     while (ks_bytes_left(&attributes)) {
         uint64_t format = ks_bytes_fixed(&attributes, 1), kind = ks_bytes_fixed(&attributes, 1);
         uint64_t value = ks_bytes_fixed(&attributes, 2);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 enum {
     MACHINE_CUDA = 190,
@@ -50,13 +51,17 @@ ks_bytes ks_elf_section(const ks_elf *elf, uint64_t index) {
     return (ks_bytes){.start = elf->file.start + header->sh_offset, .end = header->sh_size};
 }
 
-uint32_t ks_elf_find(const ks_elf *elf, const char *name) {
+uint32_t ks_elf_find_of(const ks_elf *elf, const char *prefix, const char *symbol) {
     for (uint32_t at = 1; at < elf->sections.count; at++) {
         const char *own = ks_bytes_string_at(elf->section_names, elf->sections.items[at].sh_name);
-        if (own && strcmp(own, name) == 0)
+        if (own && ks_starts_with(own, prefix) && strcmp(own + strlen(prefix), symbol) == 0)
             return at;
     }
     return 0;
+}
+
+uint32_t ks_elf_find(const ks_elf *elf, const char *name) {
+    return ks_elf_find_of(elf, name, "");
 }
 
 static ks_bytes section_of_type(const ks_elf *elf, uint32_t type, uint32_t *link) {

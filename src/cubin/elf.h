@@ -45,6 +45,9 @@ ks_status ks_elf_read_sections(ks_elf *elf, const uint8_t *bytes, size_t size);
 /* 0 when there is no such section. */
 uint32_t ks_elf_find(const ks_elf *elf, const char *name);
 
+/* The same, for a function's own section, such as ".text." and its symbol. */
+uint32_t ks_elf_find_of(const ks_elf *elf, const char *prefix, const char *symbol);
+
 /* Empty for section 0, and also overrun for a section that isn't wholly in the file. */
 ks_bytes ks_elf_section(const ks_elf *elf, uint64_t index);
 

@@ -16,7 +16,7 @@ from kernelscope.exceptions import FormatError
 
 _LONGEST_LABEL = 80
 _DEEPEST_NESTING = 32
-_SCALARS = (type(None), bool, int, float, complex, str, bytes)
+SCALARS = (type(None), bool, int, float, complex, str, bytes)
 
 _Path = tuple[int, ...]
 """The ids of the containers that a value lies in."""
@@ -61,7 +61,7 @@ def _can_open(value: object, path: _Path) -> bool:
 def group_key(value: object, path: _Path = ()) -> Hashable:
     """Equal for values that belong in one row. Types count, so 1 and True are apart."""
     value = plain(value)
-    if type(value) in _SCALARS or isinstance(value, Label):
+    if type(value) in SCALARS or isinstance(value, Label):
         return type(value), value if value == value else "nan"
     if _can_open(value, path):
         path += (id(value),)
@@ -127,7 +127,7 @@ class Encoder:
             return {"$complex": repr(value)}
         if type(value) is bytes:
             return {"$bytes": value.hex()}
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             return value
         if isinstance(value, tuple | list | dict) and _can_open(value, path):
             return self._container(value, (*path, id(value)))

@@ -11,12 +11,11 @@ from contextlib import suppress
 from types import CodeType
 from typing import Any
 
-from kernelscope.frames.values import describe, group_key, is_array, plain
+from kernelscope.frames.values import SCALARS, describe, group_key, is_array, plain
 from kernelscope.workers.shipping import wrapped_function
 
 _DEEPEST_OBJECT = 3
 _DEEPEST_NESTING = 32
-_SCALARS = (type(None), bool, int, float, complex, str, bytes)
 
 
 def _digest(outline: object) -> str:
@@ -34,7 +33,7 @@ def _is_constant(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_constant, value))
     is_data_type = type(value).__name__.lower().endswith("dtype")
-    return is_data_type or isinstance(plain(value), (*_SCALARS, enum.Enum, type))
+    return is_data_type or isinstance(plain(value), (*SCALARS, enum.Enum, type))
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -96,7 +95,7 @@ class _Outliner:
     def outline(self, value: Any, path: tuple[int, ...] = (), depth: int = 0) -> object:
         """`path` has the ids of what the value lies in, and `depth` counts the objects there."""
         value = plain(value)
-        if type(value) in _SCALARS:
+        if type(value) in SCALARS:
             return value
         if id(value) in path or depth > _DEEPEST_OBJECT or len(path) > _DEEPEST_NESTING:
             return type(value).__name__

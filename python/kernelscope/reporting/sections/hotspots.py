@@ -163,8 +163,9 @@ def _agreed_texts(sources: Columns) -> dict[str, str]:
     """A merged profile may hold several versions of a file. Lines where they differ are blank."""
     texts: dict[str, str] = {}
     for path, text in zip(sources["path"], sources["text"], strict=True):
-        pairs = zip(texts.get(path, text).split("\n"), text.split("\n"), strict=False)
-        texts[path] = "\n".join(line if line == other else "" for line, other in pairs)
+        if texts.setdefault(path, text) != text:
+            pairs = zip(texts[path].split("\n"), text.split("\n"), strict=False)
+            texts[path] = "\n".join(line if line == other else "" for line, other in pairs)
     return texts
 
 
