@@ -145,15 +145,6 @@ CUresult cuCtxGetDevice(CUdevice *device) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxGetId(CUcontext context, unsigned long long *id) {
-    VENDOR_CALL(fault);
-    context = context ? context : current_context();
-    if (fault || !context || !context->id)
-        return fault ? fault : CUDA_ERROR_CONTEXT_IS_DESTROYED;
-    *id = context->id;
-    return CUDA_SUCCESS;
-}
-
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
     VENDOR_CALL(fault);
     *value = limit == CU_LIMIT_STACK_SIZE ? 1024 : 0;
@@ -234,32 +225,6 @@ CUresult cuCtxSynchronize(void) {
 CUresult cuStreamSynchronize(CUstream stream) {
     int fault = count_call(__func__);
     return fault ? (CUresult)fault : wait_for(find_stream(current_context(), stream), 1);
-}
-
-CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
-    VENDOR_CALL(fault);
-    if (check_context(fault))
-        return check_context(fault);
-    *stream = &current_context()->streams[PROGRAM_STREAMS];
-    while ((*stream)->context)
-        ++*stream;
-    (*stream)->context = current_context();
-    hold("stream", +1);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamDestroy(CUstream stream) {
-    VENDOR_CALL(fault);
-    hold("stream", -1);
-    stream->context = NULL;
-    return fault;
-}
-
-CUresult cuStreamGetCtx(CUstream handle, CUcontext *context) {
-    VENDOR_CALL(fault);
-    CUstream stream = find_stream(current_context(), handle);
-    *context = stream && !fault ? stream->context : NULL;
-    return fault || stream ? fault : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status) {

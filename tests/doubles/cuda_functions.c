@@ -71,13 +71,6 @@ CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module,
     return fault ? fault : CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult cuCtxGetCacheConfig(CUfunc_cache *preference) {
-    VENDOR_CALL(fault);
-    if (!fault)
-        *preference = CU_FUNC_CACHE_PREFER_NONE;
-    return fault;
-}
-
 /* Only threads limit occupancy here. */
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
                                                      size_t shared_bytes) {

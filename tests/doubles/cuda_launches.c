@@ -231,11 +231,6 @@ int fake_memset(int64_t bytes, int64_t duration_ns, int stream) {
     return submit(CALL(cuMemsetD8Async), &call, call.hStream, &job, 1);
 }
 
-CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t bytes) {
-    int fault = count_call(__func__);
-    return fault ? fault : fake_memset((int64_t)bytes, 0, 0);
-}
-
 /* Gives what fake_end_capture does, of the capture until now. */
 static int set_capture(CUstream stream, CUstreamCaptureStatus status) {
     LOCKED;

@@ -232,9 +232,3 @@ CUptiResult cuptiGetTimestamp(uint64_t *timestamp) {
             registered_clock && !settings.rival_clock ? registered_clock() : (uint64_t)now_ns();
     return fault;
 }
-
-CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *size,
-                                      void *value) {
-    VENDOR_CALL(fault);
-    return fault;
-}

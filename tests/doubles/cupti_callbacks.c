@@ -93,14 +93,6 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **name) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiGetContextId(CUcontext context, uint32_t *id) {
-    VENDOR_CALL(fault);
-    if (fault || !context || !context->id)
-        return fault ? fault : CUPTI_ERROR_INVALID_CONTEXT;
-    *id = context->id;
-    return CUPTI_SUCCESS;
-}
-
 CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream handle, uint8_t per_thread,
                                uint32_t *id) {
     VENDOR_CALL(fault);

@@ -83,11 +83,6 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *call) {
     return fault;
 }
 
-CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params *call) {
-    VENDOR_CALL(fault);
-    return fault;
-}
-
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *call) {
     VENDOR_CALL(fault);
     call->pChipName = fault ? NULL : "GH100";

@@ -267,12 +267,6 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *call) {
     return CUPTI_SUCCESS;
 }
 
-CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *call) {
-    VENDOR_CALL(fault);
-    is_configured = false;
-    return fault;
-}
-
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *call) {
     VENDOR_CALL(fault);
     unit *own = fault || !is_configured ? NULL : add_unit(call->ctx);
