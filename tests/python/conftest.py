@@ -3,6 +3,7 @@
 import pytest
 
 import doubles
+from runs import Runner
 
 
 @pytest.fixture
@@ -16,3 +17,11 @@ def gpu(monkeypatch):
     leaks = doubles.gpu.leaks()
     doubles.gpu.reset()
     assert not leaks
+
+
+@pytest.fixture
+def run(tmp_path):
+    """Starts `kernelscope run`, which must leave nothing in its temporary folder."""
+    runner = Runner(tmp_path)
+    yield runner
+    assert not list(runner.temporary.iterdir())

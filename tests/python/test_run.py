@@ -1,81 +1,14 @@
 """`kernelscope run`, on programs that use the doubles."""
 
 import os
-import pty
 import shlex
-import signal
 import subprocess
 import sys
-import textwrap
-from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
 import doubles
-import kernelscope
-
-TIME = "gpu__time_duration.sum"
-PRELUDE = """
-import contextlib, ctypes, os, signal, subprocess, sys, time
-from doubles import Kernel, gpu
-libc, ours = ctypes.CDLL(None), ctypes.CDLL(os.environ["KERNELSCOPE_LIBRARY"])
-
-@contextlib.contextmanager
-def nvtx(name):
-    ours.ks_mark_begin(name.encode())
-    yield
-    ours.ks_mark_end()
-"""
-
-
-def python(code):
-    return ["--", sys.executable, "-c", PRELUDE + textwrap.dedent(code)]
-
-
-class Result(NamedTuple):
-    code: int
-    output: str
-    summary: str
-    path: Path
-
-    @property
-    def profile(self):
-        return kernelscope.load(self.path)
-
-    def rows(self, *columns):
-        rows = self.profile.samples()[list(columns)].itertuples(index=False, name=None)
-        return [row if len(row) > 1 else row[0] for row in rows]
-
-
-class Runner:
-    def __init__(self, folder):
-        self.path, self.temporary = folder / "p.json", folder / "temporary"
-        self.temporary.mkdir()
-
-    def start(self, *words, env=None, **options):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        return subprocess.Popen(
-            [sys.executable, "-m", "kernelscope", "run", "-o", self.path, *words],
-            env=os.environ | doubles.ENVIRONMENT | {"TMPDIR": str(self.temporary)} | (env or {}),
-            text=True,
-            **pipes | options,
-        )
-
-    def finish(self, running, given=None):
-        output, summary = running.communicate(given, timeout=60)
-        assert "Traceback" not in summary or "KeyboardInterrupt" in summary
-        return Result(running.returncode, output, summary, self.path)
-
-    def __call__(self, *words, given=None, **options):
-        return self.finish(self.start(*words, **options), given)
-
-
-@pytest.fixture
-def run(tmp_path):
-    runner = Runner(tmp_path)
-    yield runner
-    assert not list(runner.temporary.iterdir())
+from runs import TIME, python
 
 
 def test_every_launch_has_its_range_and_time(run):
@@ -112,133 +45,6 @@ def test_every_launch_has_its_range_and_time(run):
     assert [line[::2] for line in lines if line[-1:] == ["gemm"]] == [["96.3", "4", "0.2", "gemm"]]
     assert ["94.2", "step/forward"] in [line[::6] for line in lines]
     assert "Warning" not in result.summary
-
-
-CHOICES = """
-for at in range(1, 5):
-    if at in (2, 4):
-        gpu.profiler_start()
-    gpu.launch(["_Z3addIfEvv", "_Z3addIiEvv"][at % 2], at)
-    gpu.launch("gemm", 10 * at)
-    gpu.profiler_stop()
-gpu.launch_graph(Kernel("gemm", 50), Kernel("relu", 51))
-gpu.profiler_start()
-gpu.launch_graph(Kernel("gemm", 60), Kernel("relu", 61))
-"""
-
-
-@pytest.mark.parametrize(
-    ("options", "times"),
-    [
-        ("--kernel ^ge|lu$", [10, 20, 30, 40, 50, 51, 60, 61]),
-        ("--kernel add<int>", [1, 3]),
-        ("--count 1", [1, 10, 51]),
-        ("--skip 3 --count 2", [4, 40, 50]),
-        ("--profiler-range", [2, 20, 4, 40, 60, 61]),
-        ("--profiler-range --skip 1 -k gemm", [40, 60]),
-    ],
-)
-def test_options_choose_launches(run, options, times):
-    result = run(*options.split(), *python(CHOICES))
-    assert result.rows(TIME) == times
-    assert "Warning" not in result.summary
-
-
-def test_choosing_nothing_lists_what_ran(run):
-    assert "It launched: add, gemm, relu." in run("-k", "conv", *python(CHOICES)).summary
-    assert "cudaProfilerStart" in run("--profiler-range", *python("gpu.launch()")).summary
-
-
-def test_eviction_precedes_chosen_launches_and_is_not_recorded(run):
-    code = 'gpu.launch("a"); gpu.launch("b"); print(*gpu.history())'
-    result = run("--cache-control", "all", "-k", "b", *python(code))
-    assert result.output == "a kernelscope_evict b\n"
-    assert result.rows("Kernel") == ["b"]
-    assert result.profile.tables.setting("cache_control") == "all"
-
-
-@pytest.mark.parametrize("more", ["launch__grid_size", "smsp__sass_inst_executed.sum"])
-def test_counters_reach_their_launches_and_apply_each_once(run, more):
-    code = f"""
-        for at in range(1, 81):
-            with nvtx(str(at)):
-                counters = {{"dram__bytes_read.sum": 7 * at, "{more}": at}}
-                gpu.launch("chosen", 1000 + at, grid=at, adds=1, counters=counters)
-            gpu.launch("other", adds=1)
-        gpu.launch_graph(Kernel("chosen"))
-        gpu.launch("chosen_nccl")
-        print(gpu.get("memory"))
-    """
-    result = run("--metrics", f"dram__bytes_read.sum,{more}", "-k", "chosen", *python(code))
-    assert (result.code, result.output) == (0, "160\n")
-    assert result.rows("Annotation", TIME, "dram__bytes_read.sum", more) == [
-        (str(at), 1000 + at, 7 * at, at) for at in range(1, 81)
-    ]
-    assert "graphs are left out" in result.summary
-    assert "other GPUs are left out" in result.summary
-    assert "283.5" in result.summary
-
-
-def test_launch_metrics_need_no_counters(run):
-    code = 'gpu.launch("k", 70, grid=3); gpu.launch_graph(Kernel("node", 80))'
-    result = run("--metrics", "launch__grid_size", *python(code))
-    assert result.rows(TIME, "launch__grid_size")[0] == (70, 3)
-    assert result.rows(TIME) == [70, 80]
-    assert "graph" in result.profile.tables["values"]["reason"][1]
-
-
-def test_refused_counters_leave_the_program_running(run):
-    code = 'gpu.fail("cuptiRangeProfilerEnable", 35); gpu.launch(); gpu.launch(); print("done")'
-    result = run("--metrics", "dram__bytes_read.sum", *python(code))
-    assert (result.code, result.output) == (2, "done\n")
-    assert "administrators" in result.summary
-
-
-@pytest.mark.parametrize("ending", ["", "libc.abort()"])
-def test_hotspots_come_beside_the_launches(run, ending):
-    code = f'[gpu.launch(name, 50_000) for name in ("hot", "warm", "hot", "other")]; {ending}'
-    result = run("--hotspots", "-k", "hot|warm", "--top", "1", *python(code))
-    tables = result.profile.tables
-    assert result.rows("Kernel", TIME) == [("hot", 50_000), ("warm", 50_000), ("hot", 50_000)]
-    assert list(tables["sampled_kernels"]["launches"]) == [2, 1]
-    assert tables.row_count("devices") == 1
-    assert result.summary.count("samples from") == 1
-
-
-def test_hotspots_keep_their_code_and_lines(run, gpu):
-    cubin = Path(__file__).parents[1] / "data/cubins/small.lines.cubin"
-    code = f'gpu.launch("small", 500_000, grid=132, counters={{"cubin": "{cubin}"}})'
-    recorded = run("--hotspots", *python(code)).profile.tables
-    direct = kernelscope.hotspots(lambda: exec(code, {"gpu": gpu}), repeat=1).profile.tables
-    targets = direct["instructions"]["target"]
-    assert any(target >= row for row, target in enumerate(targets))
-    for table in ("sources", "frames", "routines", "instructions"):
-        for name, cells in direct[table].items():
-            assert list(recorded[table][name]) == list(cells)
-
-
-def test_times_go_on_when_sampling_fails(run):
-    code = """
-        gpu.fail("cuptiPCSamplingStart", 999)
-        gpu.launch("a", 5), gpu.launch("b", 6)
-        print(gpu.calls("cuptiPCSamplingDisable"))
-    """
-    result = run("--hotspots", *python(code))
-    assert (result.code, result.output, result.rows(TIME)) == (2, "0\n", [5, 6])
-    assert "no other process is profiling" in result.summary
-
-
-def test_hotspots_give_frameworks_their_lines_even_in_another_environment(run, tmp_path):
-    (tmp_path / "warp.py").write_text(
-        "import sys\n"
-        "class Module: load = get_kernel_hooks = mark_modified = print\n"
-        "sys.modules['warp.context'] = sys.modules[__name__]\n"
-    )
-    child = 'import warp; print(hasattr(warp.Module.load, "__wrapped__"))'
-    only_hook = f'PYTHONPATH="${{PYTHONPATH%%:*}}:{tmp_path}" exec "$@"'
-    command = ("--", "sh", "-c", only_hook, "sh", sys.executable, "-c", child)
-    assert run("--hotspots", *command).output == "True\n"
-    assert run(*command).output == "False\n"
 
 
 def test_the_users_sitecustomize_still_runs(run, tmp_path):
@@ -305,92 +111,6 @@ def test_threads_and_gpus_lose_nothing(run):
     result = run(*python(code), env={"FAKE_SETTINGS": "devices=3"})
     counts = result.profile.samples().value_counts(["Annotation", "Device", TIME]).to_dict()
     assert counts == {(f"on {device}", device, 10 + device): 3000 for device in range(3)}
-
-
-@pytest.mark.parametrize(
-    ("ending", "code"),
-    [
-        ("sys.exit(7)", 7),
-        ("libc.exit(7)", 7),
-        ("os._exit(7)", 7),
-        ("gpu.synchronize(); libc._exit(7)", 7),
-        ("libc.abort()", -signal.SIGABRT),
-        ("ctypes.string_at(8)", -signal.SIGSEGV),
-        ("signal.raise_signal(signal.SIGINT)", -signal.SIGINT),
-        ("signal.raise_signal(signal.SIGUSR1)", -signal.SIGUSR1),
-        ("gpu.synchronize(); signal.raise_signal(signal.SIGKILL)", -signal.SIGKILL),
-    ],
-)
-def test_any_ending_keeps_the_launches_and_the_code(run, ending, code):
-    result = run(*python(f'gpu.launch("a", 5); gpu.launch("b", 30_000_000); {ending}'))
-    assert result.code == code
-    assert result.rows("Kernel", TIME) == [("a", 5), ("b", 30_000_000)]
-    assert "Warning" not in result.summary
-
-
-def test_a_launch_that_lost_its_time_is_a_row_without_one(run):
-    code = """
-        gpu.launch("done", 5)
-        gpu.synchronize()
-        with nvtx("last"):
-            gpu.launch("running", 10**11)
-        signal.raise_signal(signal.SIGKILL)
-    """
-    result = run(*python(code))
-    assert result.rows("Annotation", "Kernel") == [("", "done"), ("last", "running")]
-    assert list(result.profile.samples()[TIME].isna()) == [False, True]
-    assert "no time for 1 of its launches. It was killed" in result.summary
-
-
-def test_dropped_records_and_endless_kernels_are_reported(run):
-    code = 'gpu.set(dropped_records=1); gpu.launch("a"); gpu.launch("b", 5); gpu.launch("c", 1e11)'
-    result = run(*python(code))
-    assert list(result.profile.samples()[TIME].isna()) == [True, False, True]
-    assert "CUPTI dropped 1 records" in result.summary
-    assert "no time for 2 of its launches" in result.summary
-
-
-@pytest.mark.parametrize("options", ["", "--hotspots", "--metrics=dram__bytes_read.sum"])
-def test_a_signal_is_passed_on_even_in_mid_launch(run, options):
-    code = """
-        gpu.launch("first", 5000)
-        print(flush=True)
-        while True:
-            gpu.launch("loop", 2_000_000)
-            gpu.synchronize()
-    """
-    running = run.start(*options.split(), *python(code))
-    running.stdout.readline()
-    running.terminate()
-    result = run.finish(running)
-    assert result.code == -signal.SIGTERM
-    assert result.profile.samples()[TIME].notna().all()
-    assert result.rows("Kernel")[0] == "first"
-    assert "Warning" not in result.summary
-
-
-def test_ctrl_c_reaches_the_program_once(run):
-    code = """
-        heard = []
-        signal.signal(signal.SIGINT, lambda *_: heard.append(1))
-        print(flush=True)
-        while not heard:
-            time.sleep(0.01)
-        time.sleep(0.3)
-        gpu.launch("afterwards")
-        print(len(heard))
-    """
-    keyboard, terminal = pty.openpty()
-    name = os.ttyname(terminal)
-    running = run.start(
-        *python(code), start_new_session=True, preexec_fn=lambda: os.open(name, os.O_RDWR)
-    )
-    running.stdout.readline()
-    os.write(keyboard, b"\x03")
-    result = run.finish(running)
-    os.close(keyboard)
-    os.close(terminal)
-    assert (result.code, result.output, result.rows("Kernel")) == (0, "1\n", ["afterwards"])
 
 
 def test_a_program_without_kernels_keeps_its_streams_and_is_told(run):
@@ -473,47 +193,7 @@ def test_a_throttled_run_gets_advice_that_it_can_follow(run):
     assert "nvidia-smi" in result.summary
 
 
-def test_launches_after_a_failed_exec_are_said_to_be_unsampled(run):
-    code = """
-        gpu.launch("before", 50_000)
-        with contextlib.suppress(OSError):
-            os.execv("/missing", ["missing"])
-        gpu.launch("after", 60_000)
-    """
-    result = run("--hotspots", *python(code))
-    assert result.rows("Kernel", TIME) == [("before", 50_000), ("after", 60_000)]
-    assert list(result.profile.tables["sampled_kernels"]["name"]) == ["before"]
-    assert "Those were not sampled" in result.summary
-
-
 def test_names_stay_text(run):
     result = run(*python('with nvtx("\\x1b[2J%s\\n"): gpu.launch("k\\x1b]0;\\x07")'))
     assert result.rows("Annotation") == ["\x1b[2J%s\n"]
     assert "\x1b" not in result.summary
-
-
-@pytest.mark.parametrize("more", ["", ",dram__bytes_read.sum"])
-def test_a_run_reads_barriers_from_the_cubin(run, more):
-    cubin = Path(__file__).parents[1] / "data/cubins/barriers.cubin"
-    code = f'[gpu.launch(name, counters={{"cubin": {str(cubin)!r}}}) for name in ("three", "none")]'
-    result = run("--metrics", f"launch__barrier_count{more}", *python(code))
-    assert result.rows("Kernel", "launch__barrier_count") == [("three", 3), ("none", 0)]
-
-
-def test_launch_metrics_keep_no_thread_waiting_for_anothers_launch(run):
-    code = """
-        import threading
-        gpu.launch("first", grid=1)
-        slow = threading.Thread(target=lambda: gpu.launch("slow", grid=2, call_ms=1500, stream=1))
-        asked = gpu.calls("cuStreamIsCapturing")
-        slow.start()
-        while gpu.calls("cuStreamIsCapturing") == asked:
-            pass
-        gpu.launch("quick", grid=3, stream=2)
-        slow.join()
-        gpu.synchronize()
-        print(*gpu.history())
-    """
-    result = run("--metrics", "launch__grid_size", *python(code))
-    assert result.output.split() == ["first", "quick", "slow"]
-    assert dict(result.rows("Kernel", "launch__grid_size")) == {"first": 1, "slow": 2, "quick": 3}

@@ -1,0 +1,162 @@
+"""`kernelscope run` choosing launches, and adding metrics or hotspots."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+import kernelscope
+from runs import TIME, python
+
+CHOICES = """
+for at in range(1, 5):
+    if at in (2, 4):
+        gpu.profiler_start()
+    gpu.launch(["_Z3addIfEvv", "_Z3addIiEvv"][at % 2], at)
+    gpu.launch("gemm", 10 * at)
+    gpu.profiler_stop()
+gpu.launch_graph(Kernel("gemm", 50), Kernel("relu", 51))
+gpu.profiler_start()
+gpu.launch_graph(Kernel("gemm", 60), Kernel("relu", 61))
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "times"),
+    [
+        ("--kernel ^ge|lu$", [10, 20, 30, 40, 50, 51, 60, 61]),
+        ("--kernel add<int>", [1, 3]),
+        ("--count 1", [1, 10, 51]),
+        ("--skip 3 --count 2", [4, 40, 50]),
+        ("--profiler-range", [2, 20, 4, 40, 60, 61]),
+        ("--profiler-range --skip 1 -k gemm", [40, 60]),
+    ],
+)
+def test_options_choose_launches(run, options, times):
+    result = run(*options.split(), *python(CHOICES))
+    assert result.rows(TIME) == times
+    assert "Warning" not in result.summary
+
+
+def test_choosing_nothing_lists_what_ran(run):
+    assert "It launched: add, gemm, relu." in run("-k", "conv", *python(CHOICES)).summary
+    assert "cudaProfilerStart" in run("--profiler-range", *python("gpu.launch()")).summary
+
+
+def test_eviction_precedes_chosen_launches_and_is_not_recorded(run):
+    code = 'gpu.launch("a"); gpu.launch("b"); print(*gpu.history())'
+    result = run("--cache-control", "all", "-k", "b", *python(code))
+    assert result.output == "a kernelscope_evict b\n"
+    assert result.rows("Kernel") == ["b"]
+    assert result.profile.tables.setting("cache_control") == "all"
+
+
+@pytest.mark.parametrize("more", ["launch__grid_size", "smsp__sass_inst_executed.sum"])
+def test_counters_reach_their_launches_and_apply_each_once(run, more):
+    code = f"""
+        for at in range(1, 81):
+            with nvtx(str(at)):
+                counters = {{"dram__bytes_read.sum": 7 * at, "{more}": at}}
+                gpu.launch("chosen", 1000 + at, grid=at, adds=1, counters=counters)
+            gpu.launch("other", adds=1)
+        gpu.launch_graph(Kernel("chosen"))
+        gpu.launch("chosen_nccl")
+        print(gpu.get("memory"))
+    """
+    result = run("--metrics", f"dram__bytes_read.sum,{more}", "-k", "chosen", *python(code))
+    assert (result.code, result.output) == (0, "160\n")
+    assert result.rows("Annotation", TIME, "dram__bytes_read.sum", more) == [
+        (str(at), 1000 + at, 7 * at, at) for at in range(1, 81)
+    ]
+    assert "graphs are left out" in result.summary
+    assert "other GPUs are left out" in result.summary
+    assert "283.5" in result.summary
+
+
+def test_launch_metrics_need_no_counters(run):
+    code = 'gpu.launch("k", 70, grid=3); gpu.launch_graph(Kernel("node", 80))'
+    result = run("--metrics", "launch__grid_size", *python(code))
+    assert result.rows(TIME, "launch__grid_size")[0] == (70, 3)
+    assert result.rows(TIME) == [70, 80]
+    assert "graph" in result.profile.tables["values"]["reason"][1]
+
+
+def test_refused_counters_leave_the_program_running(run):
+    code = 'gpu.fail("cuptiRangeProfilerEnable", 35); gpu.launch(); gpu.launch(); print("done")'
+    result = run("--metrics", "dram__bytes_read.sum", *python(code))
+    assert (result.code, result.output) == (2, "done\n")
+    assert "administrators" in result.summary
+
+
+@pytest.mark.parametrize("ending", ["", "libc.abort()"])
+def test_hotspots_come_beside_the_launches(run, ending):
+    code = f'[gpu.launch(name, 50_000) for name in ("hot", "warm", "hot", "other")]; {ending}'
+    result = run("--hotspots", "-k", "hot|warm", "--top", "1", *python(code))
+    tables = result.profile.tables
+    assert result.rows("Kernel", TIME) == [("hot", 50_000), ("warm", 50_000), ("hot", 50_000)]
+    assert list(tables["sampled_kernels"]["launches"]) == [2, 1]
+    assert tables.row_count("devices") == 1
+    assert result.summary.count("samples from") == 1
+
+
+def test_hotspots_keep_their_code_and_lines(run, gpu):
+    cubin = Path(__file__).parents[1] / "data/cubins/small.lines.cubin"
+    code = f'gpu.launch("small", 500_000, grid=132, counters={{"cubin": "{cubin}"}})'
+    recorded = run("--hotspots", *python(code)).profile.tables
+    direct = kernelscope.hotspots(lambda: exec(code, {"gpu": gpu}), repeat=1).profile.tables
+    targets = direct["instructions"]["target"]
+    assert any(target >= row for row, target in enumerate(targets))
+    for table in ("sources", "frames", "routines", "instructions"):
+        for name, cells in direct[table].items():
+            assert list(recorded[table][name]) == list(cells)
+
+
+def test_times_go_on_when_sampling_fails(run):
+    code = """
+        gpu.fail("cuptiPCSamplingStart", 999)
+        gpu.launch("a", 5), gpu.launch("b", 6)
+        print(gpu.calls("cuptiPCSamplingDisable"))
+    """
+    result = run("--hotspots", *python(code))
+    assert (result.code, result.output, result.rows(TIME)) == (2, "0\n", [5, 6])
+    assert "no other process is profiling" in result.summary
+
+
+def test_hotspots_give_frameworks_their_lines_even_in_another_environment(run, tmp_path):
+    (tmp_path / "warp.py").write_text(
+        "import sys\n"
+        "class Module: load = get_kernel_hooks = mark_modified = print\n"
+        "sys.modules['warp.context'] = sys.modules[__name__]\n"
+    )
+    child = 'import warp; print(hasattr(warp.Module.load, "__wrapped__"))'
+    only_hook = f'PYTHONPATH="${{PYTHONPATH%%:*}}:{tmp_path}" exec "$@"'
+    command = ("--", "sh", "-c", only_hook, "sh", sys.executable, "-c", child)
+    assert run("--hotspots", *command).output == "True\n"
+    assert run(*command).output == "False\n"
+
+
+@pytest.mark.parametrize("more", ["", ",dram__bytes_read.sum"])
+def test_a_run_reads_barriers_from_the_cubin(run, more):
+    cubin = Path(__file__).parents[1] / "data/cubins/barriers.cubin"
+    code = f'[gpu.launch(name, counters={{"cubin": {str(cubin)!r}}}) for name in ("three", "none")]'
+    result = run("--metrics", f"launch__barrier_count{more}", *python(code))
+    assert result.rows("Kernel", "launch__barrier_count") == [("three", 3), ("none", 0)]
+
+
+def test_launch_metrics_keep_no_thread_waiting_for_anothers_launch(run):
+    code = """
+        import threading
+        gpu.launch("first", grid=1)
+        slow = threading.Thread(target=lambda: gpu.launch("slow", grid=2, call_ms=1500, stream=1))
+        asked = gpu.calls("cuStreamIsCapturing")
+        slow.start()
+        while gpu.calls("cuStreamIsCapturing") == asked:
+            pass
+        gpu.launch("quick", grid=3, stream=2)
+        slow.join()
+        gpu.synchronize()
+        print(*gpu.history())
+    """
+    result = run("--metrics", "launch__grid_size", *python(code))
+    assert result.output.split() == ["first", "quick", "slow"]
+    assert dict(result.rows("Kernel", "launch__grid_size")) == {"first": 1, "slow": 2, "quick": 3}
