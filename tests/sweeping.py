@@ -20,3 +20,25 @@ def region(name, *durations_ns, **members):
 
 def rows(frame, *columns):
     return list(zip(*(frame[column].tolist() for column in columns), strict=True))
+
+
+def varied_sweep(**placement):
+    @kernel(
+        configs=[(n, [n]) for n in range(10, 22)],
+        runs=2,
+        metrics=[TIME, GRID],
+        combine_kernel_metrics=lambda x, y: x + y,
+        derive_metric=lambda ns, grid, n, tiles: (n / ns, "1/ns"),
+        normalize_against="base",
+        info_collectors=[
+            ("where", lambda name: name, "annotation"),
+            ("n2", lambda n: 2 * n, "run"),
+        ],
+        **placement,
+    )
+    def body(n, tiles):
+        if n % 2:
+            region("odd", n, 1)
+        region("base", n, grid=tiles[0])
+
+    return body()

@@ -1,5 +1,8 @@
 """These tests run on the doubles. The vendor libraries load once, so tests/gpu runs apart."""
 
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
 import pytest
 
 import doubles
@@ -25,3 +28,9 @@ def run(tmp_path):
     runner = Runner(tmp_path)
     yield runner
     assert not list(runner.temporary.iterdir())
+
+
+@pytest.fixture
+def pool(gpu):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
+        yield executor

@@ -1,6 +1,5 @@
 """Sweeps that are spread over executors and GPUs."""
 
-import multiprocessing
 import os
 import signal
 import subprocess
@@ -10,62 +9,17 @@ import threading
 import time
 import types
 import warnings
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
 
-import cloudpickle
 import pandas as pd
 import pytest
 
 import doubles
-import kernelscope
 from kernelscope._native.devices import current_device
-from kernelscope.exceptions import BusyError, NoGPUError, ProfilerException, UnknownMetricError
-from kernelscope.gpu_lock import gpu_lock
+from kernelscope.exceptions import NoGPUError, ProfilerException, UnknownMetricError
 from kernelscope.workers.joining import Joiner
-from sweeping import GRID, TIME, kernel, region, rows
-
-
-@pytest.fixture
-def pool(gpu):
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
-        yield executor
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def varied_sweep(**placement):
-    @kernel(
-        configs=[(n, [n]) for n in range(10, 22)],
-        runs=2,
-        metrics=[TIME, GRID],
-        combine_kernel_metrics=lambda x, y: x + y,
-        derive_metric=lambda ns, grid, n, tiles: (n / ns, "1/ns"),
-        normalize_against="base",
-        info_collectors=[
-            ("where", lambda name: name, "annotation"),
-            ("n2", lambda n: 2 * n, "run"),
-        ],
-        **placement,
-    )
-    def body(n, tiles):
-        if n % 2:
-            region("odd", n, 1)
-        region("base", n, grid=tiles[0])
-
-    return body()
+from processes import is_running, start, wait_until
+from sweeping import TIME, kernel, region, rows, varied_sweep
 
 
 def test_a_pool_gives_the_frames_of_a_local_sweep(pool):
@@ -186,72 +140,6 @@ def test_a_worker_without_a_gpu_says_so(gpu, monkeypatch):
         kernel(executor=threads)(lambda n: None)(configs=range(50))
 
 
-def test_a_worker_that_dies_is_a_clear_error(pool):
-    with pytest.raises(ProfilerException, match=r"The executor failed \(BrokenProcessPool"):
-        kernel(executor=pool)(lambda: os.kill(os.getppid(), signal.SIGKILL))()
-
-
-def test_workers_and_local_sweeps_take_turns_on_a_gpu(pool, tmp_path):
-    def body(n):
-        (tmp_path / "busy").touch(exist_ok=False)
-        time.sleep(0.02)
-        region("a", n)
-        (tmp_path / "busy").unlink()
-
-    code = """
-        import pickle
-        kernel(pickle.loads(bytes.fromhex(sys.argv[1])))(configs=range(1, 30))
-    """
-    with start(code, cloudpickle.dumps(body).hex()) as local:
-        frame = kernel(executor=pool)(body)(configs=range(1, 30)).to_dataframe()
-    assert (local.returncode, len(frame)) == (0, 29)
-
-
-def start(code, *arguments):
-    script = "import os, sys, time\nfrom sweeping import *\n" + textwrap.dedent(code)
-    command = [sys.executable, "-c", script, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-
-
-@pytest.mark.parametrize(
-    "call", ["bench(fn)", "compare(fn, fn, check=lambda *_: True)", "hotspots(fn)", "do_bench(fn)"]
-)
-def test_every_measurement_waits_for_the_lock_and_says_so(gpu, tmp_path, call):
-    code = f"""
-        import kernelscope
-
-        def fn():
-            open(sys.argv[1], "w").close()
-            gpu.launch("k", 1_000_000, grid=132)
-
-        kernelscope.{call}
-    """
-    with gpu_lock(current_device().uuid):
-        waiter = start(code, tmp_path / "called")
-        assert "waiting for another measurement" in waiter.stderr.readline()
-        assert not (tmp_path / "called").exists()
-    waiter.communicate(timeout=60)
-    assert waiter.returncode == 0
-    assert (tmp_path / "called").exists()
-
-
-@pytest.mark.parametrize("placement", [{}, {"devices": "all"}])
-def test_a_measurement_inside_a_sweep_is_refused_and_does_not_wait_for_it(gpu, placement):
-    def body():
-        for measure in (kernelscope.bench, kernelscope.hotspots):
-            with ThreadPoolExecutor(1) as autograd:
-                refusal = autograd.submit(measure, doubles.gpu.launch).exception(30)
-            assert "Another Kernelscope measurement is running" in str(refusal)
-        region("a", 5)
-
-    assert kernel(warmup=1, **placement)(body)().to_dataframe()["AvgValue"].tolist() == [5]
-
-
-def test_a_sweep_inside_a_benchmark_is_refused(gpu):
-    with pytest.raises(BusyError, match="during another sweep or measurement"):
-        kernelscope.bench(kernel(devices="all")(lambda: None))
-
-
 @pytest.mark.parametrize("processes", [2, 3])
 def test_idle_workers_on_the_gpu_are_no_cause_for_a_warning(gpu, monkeypatch, processes):
     monkeypatch.setenv("FAKE_SETTINGS", f"processes={processes}")
@@ -319,25 +207,6 @@ def test_what_a_worker_cannot_load_is_explained(gpu, monkeypatch):
         kernel(devices="all")(lambda: module)()
 
 
-def test_the_lock_dies_with_its_holder_although_a_forked_child_lives(gpu):
-    code = """
-        @kernel
-        def body():
-            if os.fork() == 0:
-                print(os.getpid(), flush=True)
-            time.sleep(30)
-        body()
-    """
-    with start(code) as holder:
-        forked, waited = int(holder.stdout.readline()), []
-        try:
-            with gpu_lock(current_device().uuid, lambda: waited.append(holder.kill())):
-                assert waited
-                assert is_running(forked)
-        finally:
-            os.kill(forked, signal.SIGKILL)
-
-
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_child_does_not_outlive_its_sweep(gpu, how):
     code = """
@@ -353,38 +222,6 @@ def test_a_child_does_not_outlive_its_sweep(gpu, how):
         assert sweep.wait(30) == -how
         wait_until(lambda: not is_running(child))
         assert sweep.stdout.read() == ""
-
-
-def test_a_pool_that_shuts_down_ends_its_children_under_the_lock(pool, tmp_path):
-    def body():
-        def linger(*_):
-            (tmp_path / "ending").touch()
-            time.sleep(0.3)
-            os._exit(0)
-
-        signal.signal(signal.SIGTERM, linger)
-        region("a", 5)
-
-    (child,) = kernel(executor=pool)(body)().tables["processes"]["pid"]
-    pool.shutdown(wait=False)
-    wait_until((tmp_path / "ending").exists)
-    with gpu_lock(current_device().uuid):
-        assert not is_running(child)
-
-
-def test_a_wait_for_the_lock_can_be_limited(gpu):
-    def take():
-        with gpu_lock("GPU-0", patience_s=0):
-            pass
-
-    with gpu_lock("GPU-0"), ThreadPoolExecutor(1) as other:
-        assert "Another process" in str(other.submit(take).exception())
-
-
-def test_a_lock_folder_that_is_missing_is_explained(gpu, monkeypatch, tmp_path):
-    monkeypatch.setenv("KERNELSCOPE_LOCK_DIR", str(tmp_path / "missing"))
-    with pytest.raises(OSError, match="Set KERNELSCOPE_LOCK_DIR"):
-        kernel(lambda: None)()
 
 
 def test_triton_kernels_travel_from_a_notebook(gpu):
@@ -416,32 +253,3 @@ def test_triton_kernels_travel_from_a_notebook(gpu):
     """
     finished = doubles.run(code, textwrap.dedent(cell))
     assert finished.stdout == "2\n", finished.stderr
-
-
-@pytest.fixture
-def client(gpu):
-    distributed = pytest.importorskip("distributed")
-    shape = {"n_workers": 4, "threads_per_worker": 1, "host": "127.0.0.1"}
-    with (
-        distributed.LocalCluster(**shape, dashboard_address=None) as cluster,
-        distributed.Client(cluster) as connected,
-    ):
-        yield connected
-
-
-def test_dask_gives_the_same_rows_and_loses_nothing_with_a_worker(client, tmp_path):
-    spread = varied_sweep(executor=client.get_executor())
-    pd.testing.assert_frame_equal(spread.to_dataframe(), varied_sweep().to_dataframe())
-
-    repeats = kernel(configs=[7] * 8, executor=client)(lambda n: region("a", n))()
-    assert len(set(repeats.samples()["StartNs"])) == 8
-
-    @kernel(configs=range(1, 601), executor=client)
-    def body(n):
-        if n == 300 and not (tmp_path / "killed").exists():
-            (tmp_path / "killed").touch()
-            os.kill(os.getppid(), signal.SIGKILL)
-        region("a", n)
-
-    assert rows(body().to_dataframe(), "AvgValue", "NumRuns") == [(n, 1) for n in range(1, 601)]
-    assert (tmp_path / "killed").exists()
