@@ -24,6 +24,8 @@ _BATCHES_A_WORKER = 4
 """Executors don't tell their size, so the queue grows with the workers that have answered."""
 _BATCH_S = 0.25
 """Long enough to hide a task's cost, and short enough that an interruption loses little."""
+_ATTEMPTS = 3
+"""Dask fails a finished batch if its worker is lost just as the result arrives."""
 
 
 @contextmanager
@@ -55,7 +57,7 @@ class Dispatch:
         self._cards = cards
         self._configs = configs
         self._waiting = deque(configs)
-        self._out: dict[Future[supervisor.Outcome], range] = {}
+        self._out: dict[Future[supervisor.Outcome], tuple[supervisor.Batch, int]] = {}
         self._done: queue.SimpleQueue[Future[supervisor.Outcome]] = queue.SimpleQueue()
         self._workers: set[str] = set()
         self._seconds = self._measured = 0.0
@@ -85,16 +87,25 @@ class Dispatch:
         while len(configs) < size and self._waiting and self._waiting[0] == first + len(configs):
             configs.append(self._configs[self._waiting.popleft()])
         packed = [pack(config, f"The config {config.label}") for config in configs]
-        batch = supervisor.Batch(self._sweep, self._start, self._cards, first, packed)
-        future = self._executor.submit(supervisor.run_batch, batch)
-        self._out[future] = range(first, first + len(configs))
+        self._send(supervisor.Batch(self._sweep, self._start, self._cards, first, packed), 1)
+
+    def _send(self, batch: supervisor.Batch, attempt: int) -> None:
+        try:
+            future = self._executor.submit(supervisor.run_batch, batch)
+        except Exception as error:  # waits its turn, so that finished batches are kept first
+            future = Future()
+            future.set_exception(error)
+        self._out[future] = batch, attempt
         future.add_done_callback(self._done.put)
 
     def _receive(self, future: Future[supervisor.Outcome]) -> Iterator[Stretch]:
-        positions = self._out.pop(future)
+        batch, attempt = self._out.pop(future)
         try:
             outcome = future.result()
-        except Exception as error:
+        except Exception as error:  # never a config's own, which comes in the outcome
+            if attempt < _ATTEMPTS and not future.cancelled():
+                self._send(batch, attempt + 1)
+                return
             raise ProfilerException(
                 f"The executor failed ({describe_error(error)}). Check that its workers are alive "
                 "and have Kernelscope installed. With resume=, finished configs are kept."
@@ -103,7 +114,8 @@ class Dispatch:
         self._seconds += sum(piece.seconds for piece in outcome.pieces)
         self._measured += len(outcome.pieces)
         if outcome.pieces:
-            yield Stretch(positions.start, outcome.pieces, outcome.merged)
+            yield Stretch(batch.first, outcome.pieces, outcome.merged)
         if outcome.error is not None:
             raise outcome.error.unpack()
-        self._waiting.extendleft(reversed(positions[len(outcome.pieces) :]))
+        left = range(batch.first + len(outcome.pieces), batch.first + len(batch.configs))
+        self._waiting.extendleft(reversed(left))
