@@ -12,6 +12,8 @@
  *     slowest_rank, slowest_rank_ns, fastest_rank_ns
  *                          the rank with the largest total, that total, and the smallest;
  *                          absent with fewer than two ranks
+ *     is_collective        1 for a kernel known to wait for other GPUs, whose slowest rank is the
+ *                          one that waits longest; 0 unless grouped by kernel
  *
  * Kernels that overlap each count in full. Copies and failed regions are left out. */
 #ifndef KERNELSCOPE_TOTALS_H

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "cubin/libraries.h"
 #include "kernelscope/session.h"
 #include "kernelscope/summary.h"
 #include "profile/profile.h"
@@ -23,6 +24,7 @@ typedef struct total {
     double total_ns, share_pct, mean_ns, median_ns, min_ns, max_ns;
     int64_t ranks, slowest_rank;
     double slowest_rank_ns, fastest_rank_ns;
+    int64_t is_collective;
 } total;
 
 static const ks_field fields[] = {
@@ -45,6 +47,7 @@ static const ks_field fields[] = {
     KS_FIELD(total, slowest_rank),
     KS_FIELD(total, slowest_rank_ns),
     KS_FIELD(total, fastest_rank_ns),
+    KS_FIELD(total, is_collective),
 };
 static const ks_schema schema = KS_SCHEMA(totals, total, fields);
 
@@ -98,6 +101,10 @@ static key key_of(const ks_profile *profile, const ks_activity *activity, unsign
     return found;
 }
 
+static bool is_collective(const ks_kernel *kernel) {
+    return ks_is_collective(*kernel->full_name ? kernel->full_name : kernel->name);
+}
+
 static ks_status find_group(tally *self, const ks_activity *activity, int64_t *group) {
     key shared = key_of(self->profile, activity, self->by);
     *group = ks_map_get(&self->group_of_key, &shared, sizeof shared);
@@ -112,6 +119,8 @@ static ks_status find_group(tally *self, const ks_activity *activity, int64_t *g
         .kernel_row = shared.kernel_row,
         .process = shared.process,
         .gpu = shared.gpu,
+        .is_collective =
+            shared.kernel && is_collective(&self->profile->kernels.rows[activity->kernel]),
     };
     ks_status status = ks_array_push(&self->totals, added);
     return status == KS_OK ? ks_map_put(&self->group_of_key, &shared, sizeof shared, *group)

@@ -99,6 +99,18 @@ static const rule binaries[] = {
     {"warp.so", "Warp"},
 };
 
+/* Parts of symbols. */
+static const char *const collectives[] = {"nccl", "nvshmem", "cross_device_reduce",
+                                          "_shot_all_reduce", "multimem_all_"};
+
+bool ks_is_collective(const char *symbol) {
+    for (size_t at = 0; at < KS_COUNT(collectives); at++) {
+        if (strstr(symbol, collectives[at]))
+            return true;
+    }
+    return false;
+}
+
 const char *ks_owner_of_file(const char *path) {
     for (size_t at = 0; at < KS_COUNT(folders); at++) {
         if (strstr(path, folders[at].text))

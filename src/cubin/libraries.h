@@ -2,6 +2,8 @@
 #ifndef KS_CUBIN_LIBRARIES_H
 #define KS_CUBIN_LIBRARIES_H
 
+#include <stdbool.h>
+
 #include "kernelscope/status.h"
 
 /* Whose source file this is, such as "CUDA" or "Warp"; NULL for the user's. */
@@ -9,5 +11,8 @@ const char *ks_owner_of_file(const char *path);
 
 /* Whose kernel this is, such as "cuBLAS"; NULL for the user's. Fails only without memory. */
 ks_status ks_owner_of_kernel(const char *symbol, const char **owner);
+
+/* True for kernels known to wait for other GPUs, which hang if replayed or held back. */
+bool ks_is_collective(const char *symbol);
 
 #endif

@@ -77,6 +77,23 @@ static void test_kernels_come_by_time_with_their_slowest_rank(void **state) {
     ks_table_free(table);
 }
 
+static void test_collectives_are_known_by_either_name(void **state) {
+    ks_profile *profile = *state;
+    const ks_kernel kernels[] = {{"barrier", "nvshmem::barrier()"}, {"ncclDevKernel_AllReduce"}};
+    for (size_t at = 0; at < KS_COUNT(kernels); at++) {
+        assert_ok(ks_table_push(&profile->kernels.table, &kernels[at]));
+        add(profile, (int64_t)profile->kernels.count - 1, KS_NONE, 0, 5000);
+    }
+    ks_table *table;
+    assert_ok(ks_profile_totals(profile, KS_BY_KERNEL, 0, NULL, &table));
+    for (size_t row = 0; row < 4; row++)
+        assert_int_equal(ks_table_int(table, row, "is_collective"), row < 2);
+    ks_table_free(table);
+    assert_ok(ks_profile_totals(profile, KS_BY_PROCESS, 0, NULL, &table));
+    assert_int_equal(ks_table_int(table, 0, "is_collective"), 0);
+    ks_table_free(table);
+}
+
 static void test_each_grouping_tells_more_apart(void **state) {
     const unsigned rows[][2] = {{0, 2},
                                 {KS_BY_FULL_NAME, 4},
@@ -118,6 +135,8 @@ static void test_allocation_failures(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_kernels_come_by_time_with_their_slowest_rank),
+        cmocka_unit_test_setup_teardown(test_collectives_are_known_by_either_name, make_profile,
+                                        free_profile),
         cmocka_unit_test(test_each_grouping_tells_more_apart),
         cmocka_unit_test(test_a_short_table_keeps_the_shares_and_groups_of_the_whole),
         cmocka_unit_test(test_allocation_failures),

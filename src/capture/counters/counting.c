@@ -112,15 +112,6 @@ ks_status ks_counting_check_launch(const ks_launch *launch) {
     return KS_OK;
 }
 
-bool ks_counting_is_collective(const ks_launch *launch) {
-    static const char *const signs[] = {"nccl", "nvshmem", "cross_device_reduce",
-                                        "_shot_all_reduce", "multimem_all_"};
-    for (size_t at = 0; at < KS_COUNT(signs); at++)
-        if (strstr(launch->symbol, signs[at]))
-            return true;
-    return false;
-}
-
 void ks_counting_close(ks_collector *collector) {
     ks_profiler_disable(&((ks_counting *)collector)->profiler);
     free(collector);

@@ -37,9 +37,6 @@ ks_status ks_counting_harvest(ks_counting *counting, const ks_slot *slots, size_
 /* Refuses work that the counters can't measure kernel by kernel. */
 ks_status ks_counting_check_launch(const ks_launch *launch);
 
-/* True for kernels known to wait for other GPUs, which hang if replayed or held back. */
-bool ks_counting_is_collective(const ks_launch *launch);
-
 void ks_counting_close(ks_collector *collector);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "capture/counters/counting.h"
+#include "cubin/libraries.h"
 #include "vendor/checkpoint.h"
 
 enum {
@@ -65,7 +66,7 @@ static ks_status repeat_all_but_last(replay *self, const ks_launch *launch,
 
 static ks_status prepare(replay *self, const ks_launch *launch, ks_context *context) {
     ks_capture *capture = self->counting.collector.capture;
-    if (ks_counting_is_collective(launch))
+    if (ks_is_collective(launch->symbol))
         return ks_fail(KS_ERROR_UNSUPPORTED,
                        "The kernel %.200s talks to other GPUs, and would hang if it were replayed. "
                        "Use replay_mode=\"function\" or \"range\", on every rank.",

@@ -7,6 +7,7 @@
 
 #include "capture/counters.h"
 #include "capture/counters/counting.h"
+#include "cubin/libraries.h"
 
 enum {
     USUAL_CAPACITY = 64,
@@ -77,7 +78,7 @@ static ks_status let_stray_pass(passes *self, const ks_launch *launch) {
     if (!self->now.has_begun || launch->context != profiler->setup.context)
         return KS_OK;
     bool must_stop = !is_countable || profiler->ranges == self->capacity;
-    if (self->is_single && (must_stop || ks_counting_is_collective(launch) ||
+    if (self->is_single && (must_stop || ks_is_collective(launch->symbol) ||
                             ++self->now.strays_in_a_row > STRAYS_WORTH_A_RESTART))
         return read_batch(self);
     self->now.was_cut_short |= !is_countable;

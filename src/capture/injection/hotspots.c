@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "capture/counters/counting.h"
 #include "capture/injection/log.h"
 #include "capture/injection/options.h"
+#include "cubin/libraries.h"
 #include "profile/journal.h"
 
 /* Sampling is left enabled, since disabling it after a failed start may crash the program. */
@@ -47,7 +47,7 @@ void ks_run_hotspots_before_launch(ks_run_hotspots *hotspots, const ks_launch *l
                                 "after an exec that failed. Those were not sampled.");
     hotspots->was_finished = false;
     /* Waiting for a kernel that waits for another GPU's would hang both. */
-    hotspots->is_in_launch = hotspots->is_on && !ks_counting_is_collective(launch);
+    hotspots->is_in_launch = hotspots->is_on && !ks_is_collective(launch->symbol);
     if (hotspots->is_in_launch)
         check(hotspots, ks_sampling_before_launch(hotspots->sampling, launch, KS_NONE));
 }

@@ -4,9 +4,9 @@
 
 #include "base/clock.h"
 #include "capture/counters.h"
-#include "capture/counters/counting.h"
 #include "capture/cubin_facts.h"
 #include "capture/injection/log.h"
+#include "cubin/libraries.h"
 
 enum {
     DRAIN_PERIOD_NS = 500 * 1000 * 1000
@@ -31,7 +31,7 @@ static const char *find_excuse(const ks_meter *meter, const ks_launch *launch) {
     if (launch->kind != KS_LAUNCH_KERNEL)
         return "Kernels launched with the driver's deprecated calls are left out, as counters "
                "can't be read for them.";
-    if (ks_counting_is_collective(launch))
+    if (ks_is_collective(launch->symbol))
         return "Kernels that talk to other GPUs are left out, as reading their counters would hang "
                "them. Record times alone to see them.";
     if (meter->capture->open_captures > 0)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "capture/counters/counting.h"
 #include "capture/sampling/state.h"
+#include "cubin/libraries.h"
 #include "device/facts.h"
 
 enum {
@@ -93,7 +93,7 @@ static ks_status is_wanted(ks_sampling *sampling, const ks_launch *launch, bool 
         return KS_OK;
     }
     /* Waiting for a kernel that waits for another GPU's can hang both, so it must be asked for. */
-    if (!sampling->choice.pattern && ks_counting_is_collective(launch)) {
+    if (!sampling->choice.pattern && ks_is_collective(launch->symbol)) {
         sampling->met_collective = true;
         return KS_OK;
     }

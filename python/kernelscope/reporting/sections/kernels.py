@@ -1,6 +1,5 @@
 """Where the GPU's time went, by kernel, launch shape, range and process."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -32,7 +31,6 @@ from kernelscope.reporting.tables import (
 )
 
 _WHOLE_RANGE = "(whole range)"
-_COLLECTIVE = re.compile("nccl|nvshmem|all_reduce|cross_device_reduce|multimem_all_")
 _SMALLEST_RANK_GAP = 0.02
 
 
@@ -200,7 +198,7 @@ def _next_step(tables: Tables) -> Iterator[Finding]:
 def _slowest_rank(kernels: Columns) -> Iterator[Finding]:
     """Leaves out collectives, where the ranks that take longest are those that wait."""
     gaps = np.nan_to_num(kernels["slowest_rank_ns"] - kernels["fastest_rank_ns"])
-    is_collective = [bool(_COLLECTIVE.search(name)) for name in kernels["kernel"]]
+    is_collective = kernels["is_collective"] == 1
     gaps[is_collective | (gaps < _SMALLEST_RANK_GAP * kernels["slowest_rank_ns"])] = 0
     row = int(gaps.argmax())
     if gaps[row] > 0:
