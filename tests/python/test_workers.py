@@ -200,6 +200,29 @@ def test_a_script_runs_from_any_folder_and_its_cached_functions_travel(gpu, tmp_
     assert done.stdout == "11.0 21.0\n", done.stderr
 
 
+def test_configs_share_objects_and_globals_with_the_function(gpu):
+    code = """
+        import numpy as np
+        from sweeping import kernel, region
+
+        def naive(): return 0
+        def tiled(): return 0
+        def reads_size(): return size
+
+        size, costs, data = 0, {naive: 100, tiled: 200}, np.zeros(9)
+
+        @kernel(configs=[(naive, data), (tiled, data.copy()), (reads_size, None)], devices="all")
+        def body(variant, x):
+            global size
+            size = 300
+            region("a", costs.get(variant, 0) + variant() + 10 * (variant is tiled) + (x is data))
+
+        print(*body().to_dataframe()["AvgValue"])
+    """
+    finished = doubles.run(code)
+    assert finished.stdout == "101.0 210.0 300.0\n", finished.stderr
+
+
 def test_what_a_worker_cannot_load_is_explained(gpu, monkeypatch):
     module = types.ModuleType("only_here")
     monkeypatch.setitem(sys.modules, "only_here", module)

@@ -18,7 +18,7 @@ from kernelscope.exceptions import ProfilerException
 from kernelscope.gpu_lock import turn
 from kernelscope.sweep.errors import describe_error
 from kernelscope.workers.pieces import Piece, PieceMaker
-from kernelscope.workers.shipping import PackedError, unpack
+from kernelscope.workers.shipping import PackedError, Receiver
 from kernelscope.workers.siblings import Siblings
 
 
@@ -42,11 +42,13 @@ def _end_with_worker(descriptor: int) -> None:
     os.kill(os.getpid(), signal.SIGTERM)
 
 
-def _measure(maker: PieceMaker, config: bytes, idle_processes: int) -> Piece | PackedError | Fault:
+def _measure(
+    maker: PieceMaker, receiver: Receiver, config: bytes, idle_processes: int
+) -> Piece | PackedError | Fault:
     answer: Piece | PackedError
     raised = ""
     try:
-        answer = maker.measure(unpack(config, "A config"), idle_processes)
+        answer = maker.measure(receiver.unpack(config), idle_processes)
     except Exception as error:
         answer = PackedError(error)
         if not isinstance(error, ProfilerException):
@@ -65,7 +67,8 @@ def _serve(connection: Connection) -> None:
         connection.send(device)
         start: Start = connection.recv()
         sys.path.extend(folder for folder in start.search_path if folder not in sys.path)
-        maker = PieceMaker(unpack(start.job, "The function"), device.name)
+        receiver = Receiver(start.job)
+        maker = PieceMaker(receiver.job, device.name)
         siblings = Siblings(device.uuid)
         connection.send(maker.blank())
     except EOFError:
@@ -77,7 +80,7 @@ def _serve(connection: Connection) -> None:
         config = connection.recv()
         idle = siblings.count()  # none can come or go during a batch
         while config is not None:
-            answer = _measure(maker, config, idle)
+            answer = _measure(maker, receiver, config, idle)
             sys.stdout.flush()
             sys.stderr.flush()
             connection.send(answer)

@@ -17,7 +17,7 @@ from kernelscope.workers import supervisor
 from kernelscope.workers.child import Start
 from kernelscope.workers.pieces import Stretch
 from kernelscope.workers.resume import Cards
-from kernelscope.workers.shipping import pack
+from kernelscope.workers.shipping import Sender
 
 _FEWEST_BATCHES_OUT = 64
 _BATCHES_A_WORKER = 4
@@ -53,7 +53,8 @@ class Dispatch:
     ) -> None:
         self._executor = executor
         self._sweep = uuid.uuid4().hex
-        self._start = Start(pack(job, "The function"), list(map(os.path.abspath, sys.path)))
+        self._sender = Sender(job)
+        self._start = Start(self._sender.job, list(map(os.path.abspath, sys.path)))
         self._cards = cards
         self._configs = configs
         self._waiting = deque(configs)
@@ -86,7 +87,7 @@ class Dispatch:
         configs: list[Config] = []
         while len(configs) < size and self._waiting and self._waiting[0] == first + len(configs):
             configs.append(self._configs[self._waiting.popleft()])
-        packed = [pack(config, f"The config {config.label}") for config in configs]
+        packed = [self._sender.pack(config, config.label) for config in configs]
         self._send(supervisor.Batch(self._sweep, self._start, self._cards, first, packed), 1)
 
     def _send(self, batch: supervisor.Batch, attempt: int) -> None:

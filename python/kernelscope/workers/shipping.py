@@ -15,6 +15,7 @@ from typing import Any
 import cloudpickle
 
 from kernelscope.exceptions import ProfilerException
+from kernelscope.frames.values import SCALARS
 from kernelscope.sweep.errors import describe_error
 
 _TRITON_OPTIONS = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
@@ -71,21 +72,77 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def pack(value: object, what: str) -> bytes:
-    stream = io.BytesIO()
+class _JobPickler(_Pickler):
+    """Notes each object that the job holds."""
+
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self.held: dict[int, object] = {}
+
+    def persistent_id(self, value: object) -> None:
+        if type(value) not in SCALARS:
+            self.held[id(value)] = value
+
+
+class _ConfigPickler(_Pickler):
+    def __init__(self, stream: io.BytesIO, job: _JobPickler, numbers: dict[int, int]) -> None:
+        super().__init__(stream)
+        self.globals_ref = dict(job.globals_ref)  # so that a script's functions share its globals
+        self._numbers = numbers
+
+    def persistent_id(self, value: object) -> int | None:
+        return self._numbers.get(id(value))
+
+
+class Sender:
+    """A config names the objects that the job holds too, as copies would not be `is` to them."""
+
+    def __init__(self, job: object) -> None:
+        stream = io.BytesIO()
+        self._pickler = _JobPickler(stream)
+        _dump(self._pickler, job, "The function")
+        self._numbers = {key: number for number, key in enumerate(self._pickler.held)}
+        _dump(self._pickler, list(self._pickler.held.values()), "The function")
+        self.job = stream.getvalue()
+
+    def pack(self, config: object, label: str) -> bytes:
+        stream = io.BytesIO()
+        _dump(_ConfigPickler(stream, self._pickler, self._numbers), config, f"The config {label}")
+        return stream.getvalue()
+
+
+class _ConfigUnpickler(pickle.Unpickler):
+    def __init__(self, packed: bytes, held: list[object]) -> None:
+        super().__init__(io.BytesIO(packed))
+        self._held = held
+
+    def persistent_load(self, number: int) -> object:
+        return self._held[number]
+
+
+class Receiver:
+    def __init__(self, job: bytes) -> None:
+        unpickler = pickle.Unpickler(io.BytesIO(job))
+        self.job = _load(unpickler, "The function")
+        self._held = _load(unpickler, "The function")
+
+    def unpack(self, config: bytes) -> Any:
+        return _load(_ConfigUnpickler(config, self._held), "A config")
+
+
+def _dump(pickler: _Pickler, value: object, what: str) -> None:
     try:
-        _Pickler(stream).dump(value)
+        pickler.dump(value)
     except Exception as error:
         raise ProfilerException(
             f"{what} can't be sent to a worker ({describe_error(error)}). Create what can't be "
             "pickled inside the function, or import it there from a module."
         ) from error
-    return stream.getvalue()
 
 
-def unpack(packed: bytes, what: str) -> Any:
+def _load(unpickler: pickle.Unpickler, what: str) -> Any:
     try:
-        return pickle.loads(packed)
+        return unpickler.load()
     except Exception as error:
         raise ProfilerException(
             f"{what} can't be loaded by a worker ({describe_error(error)}). Put what it uses in a "
