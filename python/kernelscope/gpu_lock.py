@@ -1,6 +1,7 @@
 """Lets one process at a time measure on a physical GPU."""
 
 import fcntl
+import math
 import os
 import sys
 import threading
@@ -48,37 +49,51 @@ def _try_lock(descriptor: int) -> bool:
     return True
 
 
-def _wait_for_lock(descriptor: int, patience_s: float | None) -> None:
-    if patience_s is None:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        return
-    deadline = time.monotonic() + patience_s
-    while not _try_lock(descriptor):
-        if time.monotonic() > deadline:
+def _close(descriptor: int) -> None:
+    if descriptor in _descriptors:
+        _descriptors.remove(descriptor)
+        os.close(descriptor)
+
+
+def _wait_for_lock(
+    descriptor: int, on_long_wait: Callable[[], None], gives_up: Callable[[], bool]
+) -> None:
+    """A thread blocks in our place, as polling would starve beside a holder that comes back."""
+    copy, ended = os.dup(descriptor), threading.Event()
+    _descriptors.add(copy)
+
+    def block() -> None:
+        with suppress(OSError):  # the last flock below raises it again
+            fcntl.flock(copy, fcntl.LOCK_EX)
+        _close(copy)
+        ended.set()
+
+    threading.Thread(target=block, daemon=True).start()
+    notice_time = time.monotonic() + _SILENT_WAIT_S
+    while not ended.wait(_POLL_S):
+        if gives_up():
             raise BusyError("Another process is measuring on this GPU. Wait for it to finish.")
-        time.sleep(_POLL_S)
+        if time.monotonic() > notice_time:
+            notice_time = math.inf
+            on_long_wait()
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
 
 
 @contextmanager
 def gpu_lock(
-    uuid: str, on_long_wait: Callable[[], None] = lambda: None, *, patience_s: float | None = None
+    uuid: str,
+    on_long_wait: Callable[[], None] = lambda: None,
+    gives_up: Callable[[], bool] = lambda: False,
 ) -> Iterator[None]:
     """The kernel releases it when its holder dies, so no stale lock is ever left."""
     descriptor = open_shared(uuid, "lock")
     _descriptors.add(descriptor)
     try:
         if not _try_lock(descriptor):
-            notice = threading.Timer(_SILENT_WAIT_S, on_long_wait)
-            notice.start()
-            try:
-                _wait_for_lock(descriptor, patience_s)
-            finally:
-                notice.cancel()
+            _wait_for_lock(descriptor, on_long_wait, gives_up)
         yield
     finally:
-        if descriptor in _descriptors:
-            _descriptors.remove(descriptor)
-            os.close(descriptor)
+        _close(descriptor)
 
 
 def _say_waiting() -> None:
@@ -116,6 +131,7 @@ class _Turn:
     def take(self, on_long_wait: Callable[[], None] = _say_waiting) -> Iterator[None]:
         with self._guard:
             if not self._users:
+                self._held.close()  # Ctrl-C may have come just as the lock was taken
                 self._held.enter_context(gpu_lock(current_device().uuid, on_long_wait))
             self._users += 1
         try:

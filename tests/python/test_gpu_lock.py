@@ -1,9 +1,11 @@
 """One measurement at a time on a GPU, across threads and processes."""
 
 import os
+import select
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import cloudpickle
 import pytest
@@ -12,9 +14,16 @@ import doubles
 import kernelscope
 from kernelscope._native.devices import current_device
 from kernelscope.exceptions import BusyError
-from kernelscope.gpu_lock import gpu_lock
+from kernelscope.gpu_lock import gpu_lock, turn
 from processes import is_running, start, wait_until
 from sweeping import kernel, region
+
+
+def is_free_soon(uuid):
+    deadline = time.monotonic() + 30
+    with suppress(BusyError), gpu_lock(uuid, gives_up=lambda: time.monotonic() > deadline):
+        return True
+    return False
 
 
 def test_workers_and_local_sweeps_take_turns_on_a_gpu(pool, tmp_path):
@@ -110,11 +119,32 @@ def test_a_pool_that_shuts_down_ends_its_children_under_the_lock(pool, tmp_path)
 
 def test_a_wait_for_the_lock_can_be_limited(gpu):
     def take():
-        with gpu_lock("GPU-0", patience_s=0):
+        with gpu_lock("GPU-0", gives_up=lambda: True):
             pass
 
     with gpu_lock("GPU-0"), ThreadPoolExecutor(1) as other:
         assert "Another process" in str(other.submit(take).exception())
+    assert is_free_soon("GPU-0")
+
+
+@pytest.mark.parametrize("devices", [None, "all"])
+def test_a_sweep_that_waits_says_so_and_ends_on_ctrl_c(gpu, devices):
+    code = f"nsight.analyze.kernel(devices={devices!r})(lambda: region('a', 5))()"
+    with gpu_lock(current_device().uuid):
+        waiter = start(code)
+        assert select.select([waiter.stdout], [], [], 60)[0]
+        assert "waiting for another measurement" in waiter.stdout.readline()
+        waiter.send_signal(signal.SIGINT)
+        waiter.communicate(timeout=60)
+    assert waiter.returncode == -signal.SIGINT
+
+
+def test_a_hold_that_ctrl_c_left_behind_is_given_up(gpu):
+    uuid = current_device().uuid
+    turn._held.enter_context(gpu_lock(uuid))
+    with turn.take(lambda: pytest.fail("It waits for itself.")):
+        assert turn.is_taken()
+    assert is_free_soon(uuid)
 
 
 def test_a_lock_folder_that_is_missing_is_explained(gpu, monkeypatch, tmp_path):

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import signal
+import time
 
 import numpy as np
 import pandas as pd
@@ -216,6 +217,24 @@ def test_another_kind_of_card_is_refused(sweep, gpu, monkeypatch, options, confi
     monkeypatch.setenv("FAKE_SETTINGS", "odd_device=0")
     with pytest.raises(ProfilerException, match="another kind of card"):
         sweep(*configs, **options)
+
+
+def test_two_kinds_of_card_resume_what_one_of_them_measured(gpu, path, monkeypatch, tmp_path):
+    gpu.set(devices=2, odd_device=1)
+    monkeypatch.setenv("FAKE_SETTINGS", "devices=2 odd_device=1")
+
+    def body(n):
+        (tmp_path / f"{os.environ['CUDA_VISIBLE_DEVICES']}.began").touch()
+        while n > 1 and len(list(tmp_path.glob("*.began"))) < 2:
+            time.sleep(0.01)
+        region("a", n)
+
+    resumable = functools.partial(kernel, body, resume=path)
+    resumable(devices=[0])(1)
+    with pytest.raises(ProfilerException, match="another kind of card"):
+        resumable(devices=[1])(2)
+    frame = resumable(devices="all")(configs=range(1, 9)).to_dataframe()
+    assert (frame["AvgValue"].tolist(), frame["GPU"].nunique()) == ([*range(1, 9)], 2)
 
 
 @pytest.mark.parametrize(

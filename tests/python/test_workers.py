@@ -67,7 +67,7 @@ def test_a_config_that_ruins_its_process_is_a_failed_row(pool):
         if n == 1:
             os.kill(os.getpid(), signal.SIGKILL)
         if n == 3:
-            sys.exit(4)
+            os._exit(4)
         region("a", n, faults=n == 5)
         region(f"only {n}", n)
         if n == 7:
@@ -104,6 +104,18 @@ def test_a_sweep_whose_every_config_dies_names_its_rows_after_the_function(gpu):
         os._exit(1)
 
     assert rows(kernel(devices="all")(body)().to_dataframe(), "Annotation") == [("body",)]
+
+
+def test_an_exit_that_a_thread_would_hold_up_is_a_failed_row(gpu):
+    @kernel(configs=[1, 2, 3], devices="all")
+    def body(n):
+        if n == 2:
+            threading.Thread(target=time.sleep, args=[60]).start()
+            sys.exit(4)
+        region("a", n)
+
+    with pytest.warns(RuntimeWarning, match=r"\(n=2\) failed.*raised SystemExit: 4"):
+        assert body().to_dataframe()["NumRuns"].tolist() == [1, 0, 1]
 
 
 def test_errors_and_warnings_come_home_and_the_pool_lives_on(pool):

@@ -29,7 +29,7 @@ class Start(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """CUDA is unusable in this process from now on."""
+    """This process can't go on, as when CUDA is unusable in it."""
 
     reason: str
 
@@ -53,6 +53,8 @@ def _measure(
         answer = PackedError(error)
         if not isinstance(error, ProfilerException):
             raised = " The function raised " + describe_error(error).partition("\n")[0]
+    except BaseException as error:  # left to itself, the exit would wait for the function's threads
+        return Fault(f"The function raised {describe_error(error)}.")
     try:
         # This also keeps the config's last kernels inside the GPU's lock.
         devices.synchronize()

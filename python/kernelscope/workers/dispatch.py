@@ -5,11 +5,9 @@ import queue
 import sys
 import uuid
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, Future
 
-from kernelscope._native.devices import list_devices
 from kernelscope.exceptions import ProfilerException
 from kernelscope.sweep.errors import describe_error
 from kernelscope.sweep.measuring import Config, Job
@@ -26,25 +24,6 @@ _BATCH_S = 0.25
 """Long enough to hide a task's cost, and short enough that an interruption loses little."""
 _ATTEMPTS = 3
 """Dask fails a finished batch if its worker is lost just as the result arrives."""
-
-
-@contextmanager
-def local_pool(devices: Sequence[int] | str) -> Iterator[Executor]:
-    """A worker for each GPU. Threads will do, as each measures in a child process."""
-    found = list_devices()
-    ordinals = range(len(found)) if isinstance(devices, str) else devices
-    if missing := [ordinal for ordinal in ordinals if ordinal >= len(found)]:
-        raise ValueError(
-            f"There is no CUDA device {missing[0]}. devices counts from 0, among the {len(found)} "
-            "that this process sees."
-        )
-    # A lone device needs no choosing, and may be a MIG instance, whose UUID is spelt differently.
-    free = [found[at].uuid if len(found) > 1 else None for at in reversed(ordinals)]
-    pool = ThreadPoolExecutor(len(free), "kernelscope", lambda: supervisor.assign_gpu(free.pop()))
-    try:
-        yield pool
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 class Dispatch:

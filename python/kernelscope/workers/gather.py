@@ -10,8 +10,9 @@ from kernelscope.sweep.callbacks import name_of
 from kernelscope.sweep.measuring import Config, Job
 from kernelscope.sweep.options import Placement
 from kernelscope.sweep.progress import Progress
-from kernelscope.workers.dispatch import Dispatch, local_pool
+from kernelscope.workers.dispatch import Dispatch
 from kernelscope.workers.joining import Joiner
+from kernelscope.workers.local_pool import LocalPool
 from kernelscope.workers.pieces import PieceMaker, Stretch
 from kernelscope.workers.resume import Cards, open_journal
 
@@ -22,7 +23,9 @@ def _measure(
     if placement.executor is not None:
         yield from Dispatch(placement.executor, job, configs, cards).stretches()
     elif placement.devices is not None:
-        with local_pool(placement.devices) as pool:
+        with LocalPool(placement.devices, progress.wait_for_gpu) as pool:
+            if cards.names <= pool.kinds_of_card:  # its other cards may not have finished a config
+                cards = Cards()
             yield from Dispatch(pool, job, configs, cards).stretches()
     else:
         device = current_device()

@@ -11,11 +11,12 @@ import sys
 import threading
 import time
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from multiprocessing import Pipe
 from multiprocessing.util import Finalize
-from typing import Any
+from typing import Any, NamedTuple
 
 from kernelscope._native.devices import Device
 from kernelscope.exceptions import BusyError, ProfilerException
@@ -50,6 +51,14 @@ class Outcome:
     pieces: list[Piece] = field(default_factory=list)
     merged: Piece | None = None
     error: PackedError | None = None
+
+
+class Post(NamedTuple):
+    """Where a thread's batches run."""
+
+    gpu: str | None = None
+    """A UUID. None is the process's first GPU."""
+    on_long_wait: Callable[[], None] = lambda: None
 
 
 class _Refusal(Exception):
@@ -162,11 +171,11 @@ class _Station:
         # Unlike atexit's handlers, this also runs as a pool's worker exits.
         Finalize(None, self._close, exitpriority=0)
 
-    def run(self, batch: Batch, gpu: str | None) -> Outcome:
-        outcome = Outcome(f"{os.uname().nodename} {os.getpid()} {gpu}")
+    def run(self, batch: Batch, post: Post) -> Outcome:
+        outcome = Outcome(f"{os.uname().nodename} {os.getpid()} {post.gpu}")
         with self._turn:
             try:
-                self._measure(batch, gpu, outcome)
+                self._measure(batch, post, outcome)
             except _Refusal as refusal:
                 outcome.error = refusal.args[0]
             except Exception as error:
@@ -182,22 +191,25 @@ class _Station:
             child.is_abandoned = True
             self._retire_after(0).join(_GRACE_S)
 
-    def _measure(self, batch: Batch, gpu: str | None, outcome: Outcome) -> None:
-        if batch.sweep in _ended:
+    def _measure(self, batch: Batch, post: Post, outcome: Outcome) -> None:
+        def has_ended() -> bool:
+            return batch.sweep in _ended
+
+        if has_ended():
             return
         if self._child and (self._child.sweep != batch.sweep or not self._child.is_alive()):
-            self._end_child()
-        self._child = self._child or _Child(batch.sweep, gpu)
+            self._end_child(has_ended)
+        self._child = self._child or _Child(batch.sweep, post.gpu)
         first_child = self._child
         batch.cards.check(self._child.device.name)
-        with gpu_lock(self._child.device.uuid):
+        with gpu_lock(self._child.device.uuid, post.on_long_wait, has_ended):
             deadline = time.monotonic() + _LONGEST_BATCH_S
             try:
                 for config in batch.configs:
-                    if batch.sweep in _ended:
+                    if has_ended():
                         return
                     if not self._child.is_alive():
-                        self._child = _Child(batch.sweep, gpu)
+                        self._child = _Child(batch.sweep, post.gpu)
                     outcome.pieces.append(self._child.measure(batch.start, config))
                     if time.monotonic() > deadline:
                         break
@@ -223,16 +235,18 @@ class _Station:
     def _close(self) -> None:
         """Ends the child now, so that its memory is not freed during the next measurement."""
         if self._turn.acquire(timeout=_GRACE_S):
+            deadline = time.monotonic() + _GRACE_S
             with suppress(BusyError):
-                self._end_child(_GRACE_S)
+                self._end_child(lambda: time.monotonic() > deadline)
             self._turn.release()
 
-    def _end_child(self, patience_s: float | None = None) -> None:
+    def _end_child(self, gives_up: Callable[[], bool] = lambda: False) -> None:
         child, self._child = self._child, None
-        if child is not None:
-            # Tearing a context down is work for the GPU too.
-            with gpu_lock(child.device.uuid, patience_s=patience_s):
-                child.end()
+        if child is None:
+            return
+        # Tearing a context down is work for the GPU too.
+        with gpu_lock(child.device.uuid, gives_up=gives_up) if child.blank else nullcontext():
+            child.end()
 
 
 _stations: defaultdict[str | None, _Station] = defaultdict(_Station)
@@ -243,16 +257,16 @@ _assigned = threading.local()
 os.register_at_fork(after_in_child=_stations.clear)
 
 
-def assign_gpu(uuid: str | None) -> None:
-    """Makes the calling thread's batches run on this GPU. None is the process's first."""
-    _assigned.uuid = uuid
+def assign(post: Post) -> None:
+    """For the calling thread."""
+    _assigned.post = post
 
 
 def run_batch(batch: Batch) -> Outcome:
-    gpu = getattr(_assigned, "uuid", None)
+    post = getattr(_assigned, "post", Post())
     with _stations_lock:
-        station = _stations[gpu]
-    return station.run(batch, gpu)
+        station = _stations[post.gpu]
+    return station.run(batch, post)
 
 
 def end_sweep(sweep: str) -> None:
