@@ -6,6 +6,8 @@ import json
 import os
 import signal
 import time
+import warnings
+from argparse import Namespace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ import pytest
 
 import doubles
 import kernelscope
-from kernelscope.exceptions import FormatError, ProfilerException
+from kernelscope.exceptions import FormatError, ProfilerException, UnknownMetricError
 from sweeping import GRID, kernel, region, rows
 
 
@@ -78,6 +80,16 @@ class Tiling:
         return self._stages
 
 
+class SlottedTiling:
+    __slots__ = ("__stages", "unset")
+
+    def __init__(self, stages):
+        self.__stages = stages
+
+    def __call__(self):
+        return self.__stages
+
+
 class WordyTiling(Tiling):
     def __str__(self):
         return "BLOCK: 128, " * 10 + f"stages: {self._stages}"
@@ -88,12 +100,14 @@ class WordyTiling(Tiling):
     [
         Tiling,
         WordyTiling,
+        SlottedTiling,
+        lambda n: type("Tiling", (), {"stages": n, "__new__": lambda kind: kind.stages}),
         lambda n: lambda: n,
         lambda n: eval(f"lambda: {n}"),
         lambda n: functools.partial(int, n),
         lambda n: Tiling(n).__call__,
     ],
-    ids=["object", "long text", "closure", "lambda", "partial", "method"],
+    ids=["object", "long text", "slots", "class", "closure", "lambda", "partial", "method"],
 )
 def test_objects_that_share_a_label_keep_their_own_results(gpu, path, measured, make):
     @kernel(resume=path)
@@ -135,6 +149,52 @@ def test_a_constant_that_the_function_reads_must_not_change_unnoticed(gpu, path)
     measure(np.dtype("f2"))
     with pytest.warns(RuntimeWarning, match=r"dtype = dtype\('float16'\), which is now .*float32"):
         measure(np.dtype("f4"))
+
+
+class Benchmark(Tiling):
+    def __call__(self):
+        self.calls = getattr(self, "calls", 0) + 1
+        region("a", self._stages + 0 * self.calls)
+
+
+def reading(outside, read):
+    return eval(f"lambda: region('a', {read})", {"region": region, "outside": outside})
+
+
+@pytest.mark.parametrize(
+    ("make", "name"),
+    [
+        (Benchmark, "self._stages"),
+        (lambda n: Benchmark(n).__call__, "self._stages"),
+        (lambda n: reading(Namespace(a=Namespace(n=n)), "outside.a.n"), "outside.a.n"),
+        (lambda n: reading([0] * 1000 + [n], "outside[-1]"), "outside"),
+        (lambda n: reading({"shape": [n]}, "outside['shape'][0]"), "outside"),
+    ],
+    ids=["callable", "method", "attribute", "list", "dict"],
+)
+def test_nor_must_a_value_inside_an_object(gpu, path, make, name):
+    same = make(10)
+    kernel(resume=path)(same)()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        kernel(resume=path)(same)()
+    with pytest.warns(RuntimeWarning, match=f"was begun with {name} = "):
+        kernel(resume=path)(make(500))()
+
+
+def test_a_file_without_results_takes_the_corrected_sweep(sweep):
+    with pytest.raises(UnknownMetricError):
+        sweep(1, metrics=["mistyped"])
+    assert sweep(1).to_dataframe()["AvgValue"].tolist() == [1]
+    with pytest.raises(ProfilerException, match="other options"):
+        sweep(1, metrics=["mistyped"])
+
+
+def test_a_tilde_is_the_home_folder(gpu, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    kernel(resume="~/kept.jsonl")(lambda: region("a", 1))()
+    assert list(tmp_path.glob("*/*")) == [tmp_path / "home/kept.jsonl"]
 
 
 def test_only_new_work_is_reported_as_profiled(sweep, capsys):

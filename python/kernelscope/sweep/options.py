@@ -149,4 +149,5 @@ def parse_baseline(baseline: object) -> str | None:
 
 
 def parse_path(path: str | os.PathLike[str] | None) -> str | None:
-    return None if path is None else os.fsdecode(path)
+    # Path would drop the last slash of a prefix.
+    return None if path is None else os.path.expanduser(os.fsdecode(path))  # noqa: PTH111

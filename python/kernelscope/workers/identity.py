@@ -16,6 +16,7 @@ from kernelscope.workers.shipping import wrapped_function
 
 _DEEPEST_OBJECT = 3
 _DEEPEST_NESTING = 32
+_LONGEST_TEXT = 200
 
 
 def _digest(outline: object) -> str:
@@ -29,11 +30,25 @@ def _code_outline(value: object) -> object:
     return sorted(map(repr, value)) if isinstance(value, frozenset) else value
 
 
-def _is_constant(value: object) -> bool:
-    if isinstance(value, tuple):
-        return all(map(_is_constant, value))
+def _is_constant(value: object, depth: int = 0) -> bool:
+    if isinstance(value, tuple | list | dict):
+        items = value.items() if isinstance(value, dict) else value
+        is_collecting = not value and not isinstance(value, tuple)  # it is there to be filled
+        is_open = depth <= 2 * _DEEPEST_OBJECT and not is_collecting
+        return is_open and all(_is_constant(item, depth + 1) for item in items)
     is_data_type = type(value).__name__.lower().endswith("dtype")
     return is_data_type or isinstance(plain(value), (*SCALARS, enum.Enum, type))
+
+
+def _members(value: object) -> dict[str, object]:
+    """Stored attributes alone, as a property could do anything."""
+    found = dict(getattr(value, "__dict__", {}))
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+            with suppress(AttributeError):  # the slot has no value yet
+                if inspect.ismemberdescriptor(slot):
+                    found[name] = slot.__get__(value)
+    return found
 
 
 def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
@@ -51,14 +66,30 @@ def _closure(function: Any) -> dict[str, object]:
     return found
 
 
+def _outside_values(function: Any, global_names: set[str]) -> dict[str, object]:
+    found = {name: function.__globals__[name] for name in global_names & set(function.__globals__)}
+    if inspect.ismethod(function):
+        found["self"] = function.__self__
+    return found | _closure(function)
+
+
 def _constants_read(function: Any) -> dict[str, object]:
-    """The numbers, texts and types that a function reads from outside, and never assigns."""
+    """Plain values that a function reads from outside and never assigns, `args.size` among them."""
     steps = [(step.opname, step.argval) for step in _instructions(function.__code__)]
-    outside = function.__globals__
-    found = {name: outside[name] for op, name in steps if op == "LOAD_GLOBAL" and name in outside}
-    found |= _closure(function)
-    assigned = {name for op, name in steps if op in ("STORE_GLOBAL", "STORE_DEREF")}
-    return {k: value for k, value in found.items() if k not in assigned and _is_constant(value)}
+    assigned = {name for op, name in steps if op in ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR")}
+    attributes = {name for op, name in steps if op == "LOAD_ATTR"} - assigned
+    outside = _outside_values(function, {name for op, name in steps if op == "LOAD_GLOBAL"})
+    reached = {name: outside[name] for name in sorted(outside.keys() - assigned)}
+    found: dict[str, object] = {}
+    for _ in range(_DEEPEST_OBJECT):
+        found |= {path: value for path, value in reached.items() if _is_constant(value)}
+        reached = {
+            f"{path}.{name}": member
+            for path, owner in reached.items()
+            for name, member in _members(owner).items()
+            if name in attributes
+        }
+    return found
 
 
 def _python_function(function: Any) -> Any:
@@ -72,7 +103,11 @@ def _python_function(function: Any) -> Any:
 def constants_of(function: Callable[..., Any]) -> dict[str, str]:
     inner = _python_function(function)
     read = _constants_read(inner) if inner else {}
-    return {name: repr(plain(value)) for name, value in read.items()}
+    texts = {name: repr(plain(value)) for name, value in read.items()}
+    return {
+        name: text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]} {_digest(text)}"
+        for name, text in texts.items()
+    }
 
 
 def fingerprint(function: Callable[..., Any]) -> str:
@@ -127,14 +162,16 @@ def _state(value: Any) -> object:
     if inspect.isfunction(value):
         code = _digest(_code_outline(value.__code__))
         return value.__name__, code, value.__defaults__, value.__kwdefaults__, _closure(value)
-    if isinstance(value, type) or inspect.ismodule(value):
+    if inspect.ismodule(value):
         return describe(value)
+    if isinstance(value, type):
+        public = {name: one for name, one in vars(value).items() if not name.startswith("_")}
+        return describe(value), {name: one for name, one in public.items() if _is_constant(one)}
     try:
         text = repr(value)
     except Exception:
         text = ""
-    members = dict(getattr(value, "__dict__", {}))
-    return type(value).__name__, describe(value) if " at 0x" in text else text, members
+    return type(value).__name__, describe(value) if " at 0x" in text else text, _members(value)
 
 
 def config_keys(configs: Sequence[tuple[Any, ...]]) -> list[str]:

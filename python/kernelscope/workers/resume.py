@@ -8,8 +8,9 @@ import fcntl
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from io import BufferedRandom
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from kernelscope.exceptions import BusyError, FormatError, UsageError
 from kernelscope.formats.source import quoted, reading, visible
@@ -22,6 +23,7 @@ from kernelscope.workers.pieces import Piece
 FORMAT = "kernelscope-resume"
 VERSION = 1
 
+_OPENING = f'{{"format":"{FORMAT}",'.encode()
 _ANOTHER_PATH = "Give resume= another path, or delete the file to start again."
 _HEADER_PARTS: dict[str, type] = {"function": dict, "constants": dict, "options": dict}
 
@@ -90,7 +92,9 @@ class _Kept(NamedTuple):
 
 
 class Journal:
-    def __init__(self, file: BinaryIO, path: str, job: Job, configs: Sequence[Config]) -> None:
+    def __init__(
+        self, file: BufferedRandom, path: str, job: Job, configs: Sequence[Config]
+    ) -> None:
         self._file = file
         self._path = path
         self._labels = [config.label for config in configs]
@@ -113,12 +117,17 @@ class Journal:
     def _read(self, header: dict[str, Any]) -> dict[str, _Kept]:
         self._file.seek(0)
         first = self._file.readline(len(_line(header)) + (1 << 20))
-        if not first.endswith(b"\n") and _line(header).startswith(first):
+        is_all = not self._file.peek(1)
+        is_cut_off = (
+            is_all and not first.endswith(b"\n") and _OPENING.startswith(first[: len(_OPENING)])
+        )
+        found = {} if is_cut_off else self._parse_header(first)
+        if is_all:  # with no result to lose, a corrected function or option need not be refused
             self._file.truncate(0)
             self._file.write(_line(header))
             self._file.flush()
             return {}
-        self._check_header(first, header)
+        self._check_header(found, header)
         kept: dict[str, _Kept] = {}
         whole_bytes = len(first)
         for number, line in enumerate(self._file, 2):
@@ -130,7 +139,8 @@ class Journal:
                 kept.update([self._parse(line, number)])
         return kept
 
-    def _check_header(self, line: bytes, wanted: dict[str, Any]) -> None:
+    @staticmethod
+    def _parse_header(line: bytes) -> dict[str, Any]:
         found = _record(line, {"format": str, "version": int})
         if found is None or found["format"] != FORMAT:
             raise FormatError(f"It is not a file that resume= wrote. {_ANOTHER_PATH}")
@@ -138,6 +148,9 @@ class Journal:
             raise FormatError(f"It is from another version of Kernelscope. {_ANOTHER_PATH}")
         if not line.endswith(b"\n") or not _record(line, _HEADER_PARTS):
             raise FormatError(f"Line 1 is damaged. {_ANOTHER_PATH}")
+        return found
+
+    def _check_header(self, found: dict[str, Any], wanted: dict[str, Any]) -> None:
         for part, complaint in (("function", "another function"), ("options", "other options")):
             for key, value in wanted[part].items():
                 if found[part].get(key) != value:
