@@ -34,3 +34,8 @@ def run(tmp_path):
 def pool(gpu):
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as executor:
         yield executor
+
+
+@pytest.fixture
+def in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

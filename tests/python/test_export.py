@@ -1,44 +1,20 @@
 import csv
 import json
 import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-import kernelscope
-from kernelscope._native.profile import Tables
 from kernelscope.cli import main
 from kernelscope.formats import read_any
 from kernelscope.formats.csv_output import write_csv
 from kernelscope.formats.output import check_writable, write_file
+from recordings import EPOCH, record
 
 DATA = Path(__file__).parents[1] / "data/csv"
-EPOCH = 1_790_000_000_000_000_001
 
-
-@pytest.fixture(autouse=True)
-def in_a_folder_of_its_own(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def record(path, spans, host="box", name='add"', timer="activity"):
-    tables, count = Tables(), len(spans)
-    tables.set("timer", timer)
-    tables.append("processes", {"host": [host], "command": ["train"], "pid": [7], "rank": [3]})
-    tables.append("devices", {"process": [0], "ordinal": [0], "name": ["H100"], "uuid": [host]})
-    tables.append("regions", {"annotation": ["step"], "start_ns": [EPOCH], "end_ns": [EPOCH + 9]})
-    tables.append("kernels", {"name": [name], "registers": [32]})
-    tables.append("metrics", {"name": ["time"], "unit": ["ns"], "source": ["activity"]})
-    launches = {key: [0] * count for key in ("region", "kernel", "device", "stream")}
-    starts, ends = ([EPOCH + time for time in times] for times in zip(*spans, strict=True))
-    tables.append(
-        "activities", {**launches, "kind": ["kernel"] * count, "start_ns": starts, "end_ns": ends}
-    )
-    tables.save(path)
-    return path
+pytestmark = pytest.mark.usefixtures("in_a_folder_of_its_own")
 
 
 def test_a_trace_keeps_every_nanosecond_and_names_its_tracks():
@@ -111,38 +87,3 @@ def test_writing_keeps_links_and_permissions():
 def test_a_bad_path_is_found_beforehand(path):
     with pytest.raises(OSError, match=f"Can't write '{path}'"):
         check_writable(path)
-
-
-def test_merging_keeps_each_launchs_host():
-    parts = [record(f"{host}.json", [(0, time)], host) for host, time in (("a", 5), ("b", 7))]
-    assert main(["merge", *parts, "-o", "job.json"]) == 0
-    samples = kernelscope.load("job.json").samples()
-    assert samples[["Host", "time"]].to_numpy().tolist() == [["a", 5], ["b", 7]]
-
-
-@pytest.mark.parametrize(
-    ("other", "cause"), [({}, "same launches"), ({"host": "b", "timer": "ncu"}, "differ in timer")]
-)
-def test_what_does_not_fit_is_not_merged(capsys, other, cause):
-    parts = [record("a.json", [(0, 5)]), record("b.json", [(0, 5)], **other)]
-    assert main(["merge", *parts, "-o", "job.json"]) == 2
-    message = capsys.readouterr().err
-    assert "'b.json'" in message
-    assert cause in message
-    assert not Path("job.json").exists()
-
-
-def test_what_could_not_be_opened_is_not_merged(capsys, monkeypatch):
-    parts = [record(f"{host}.json", [(0, 5)], host) for host in "ab"]
-    monkeypatch.setattr("kernelscope.formats.source.MAX_BYTES", Path("a.json").stat().st_size + 9)
-    assert main(["merge", *parts, "-o", "job.json"]) == 2
-    assert "Merge fewer" in capsys.readouterr().err
-    assert not Path("job.json").exists()
-
-
-def test_a_recording_of_counters_is_not_merged_with_itself(gpu, capsys):
-    program = [sys.executable, "-c", "from doubles import gpu; gpu.launch()"]
-    run = [sys.executable, "-m", "kernelscope", "run", "--metrics", "dram__bytes_read.sum"]
-    subprocess.run([*run, "-o", "p.json", *program], check=True)
-    assert main(["merge", "p.json", "p.json", "-o", "job.json"]) == 2
-    assert "same launches" in capsys.readouterr().err

@@ -185,6 +185,11 @@ def decode(text: str) -> Any:
         ) from None
 
 
+def has_label(text: str) -> bool:
+    """Whether an encoded value holds an object that only its label stands for."""
+    return '{"$label":' in text or '{"$unhashable":' in text
+
+
 def label_config(names: Iterable[str], texts: Iterable[str]) -> str:
     """`k=v, k=v`, from the parameters' names and their encoded arguments."""
     return ", ".join(f"{name}={decode(text)}" for name, text in zip(names, texts, strict=True))

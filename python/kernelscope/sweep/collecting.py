@@ -1,7 +1,7 @@
 """Calls a sweep's collectors, and stores what they return."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kernelscope._native.library import NONE
@@ -66,6 +66,12 @@ class Collection:
     def store(self, tables: Tables) -> list[object]:
         """Gives the objects behind the rows. They go by collector, which orders the columns."""
         for collector in self._collectors:
+            if collector.given.scope is CollectionScope.ONCE:
+                # Each config has the value, as the profile may be joined with another machine's.
+                configs = range(tables.row_count("configs"))
+                collector.rows = [
+                    replace(row, config=at) for row in collector.rows for at in configs
+                ]
             rows = collector.rows
             columns: dict[str, list[Any]] = {
                 "name": [collector.given.name] * len(rows),

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from kernelscope._native.library import NONE
 from kernelscope._native.profile import Tables
 from kernelscope._native.session import Session
 from kernelscope.annotation import Run
@@ -162,8 +161,7 @@ def _measure(job: Job, configs: Sequence[Config], watcher: Watcher) -> tuple[Tab
         thermal=native_options(method.thermal),
     ) as session:
         measurement = _Measurement(job, session, watcher)
-        # A lone config may be one piece of a sweep, whose other pieces are from other machines.
-        measurement.collection.collect(CollectionScope.ONCE, (), 0 if len(configs) == 1 else NONE)
+        measurement.collection.collect(CollectionScope.ONCE)
         for config in configs:
             measurement.measure(config)
         tables = session.finish()

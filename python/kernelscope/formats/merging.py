@@ -1,0 +1,97 @@
+"""Decides whether profiles that were saved apart belong in one."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kernelscope._native.library import NONE
+from kernelscope._native.merge import merge
+from kernelscope._native.profile import Tables
+from kernelscope.frames.values import has_label
+
+_SETTINGS_THAT_MUST_AGREE = (
+    *("function", "normalize_against"),
+    *("kernel", "skip", "count", "profiler_range"),
+)
+
+
+def add_part(joined: Tables, part: Tables) -> list[str]:
+    """Raises ValueError if the part doesn't fit. Gives the warnings that joining it added."""
+    doubts = []
+    if joined.row_count("activities") and part.row_count("activities"):
+        _check_fit(joined, part)
+        doubts = list(_doubts(joined, part))
+    merge(joined, part)
+    joined.append("warnings", {"kind": ["merged"] * len(doubts), "message": doubts})
+    return doubts
+
+
+def _check_fit(joined: Tables, part: Tables) -> None:
+    if bool(joined.row_count("results")) != bool(part.row_count("results")):
+        raise ValueError("A sweep and a recording of launches don't mix. Merge each kind apart.")
+    for key in _SETTINGS_THAT_MUST_AGREE:
+        if joined.setting(key) != part.setting(key):
+            raise ValueError(
+                f"The profiles differ in {key}: {joined.setting(key)!r} and "
+                f"{part.setting(key)!r}. Use `kernelscope compare` to set them side by side."
+            )
+    if _processes(joined) & _processes(part) and _share_a_moment(joined, part):
+        raise ValueError("An earlier file has the same launches. Name each recording once.")
+
+
+def _doubts(joined: Tables, part: Tables) -> Iterator[str]:
+    if ranks := _ranks(joined) & _ranks(part):
+        yield (
+            f"Rank {min(ranks)} is in several files, and its times are added up, so it may seem "
+            "the slowest. Give each process of a job its own RANK."
+        )
+    earlier = _configs_with_labels(joined)
+    for arguments, label in _configs_with_labels(part).items():
+        if arguments in earlier:
+            yield (
+                f"The config ({label}) is in several files, and its runs are averaged together. "
+                "Files hold only the label of an object, so check that these were the same."
+            )
+            return
+
+
+def _ranks(tables: Tables) -> set[int]:
+    process = tables["devices"]["process"][tables.column("activities", "device")]
+    return set(tables["processes"]["rank"][process].tolist()) - {NONE}
+
+
+def _configs_with_labels(tables: Tables) -> dict[tuple[str, ...], str]:
+    """From the stored arguments of each config that has an opaque one, to the config's label."""
+    arguments, labels = tables["arguments"], tables["configs"]["label"]
+    of_config = defaultdict(list)
+    for config, text in zip(arguments["config"], arguments["value"], strict=True):
+        of_config[config].append(text)
+    return {
+        tuple(texts): labels[at] for at, texts in of_config.items() if any(map(has_label, texts))
+    }
+
+
+def _processes(tables: Tables) -> set[tuple[str, int]]:
+    processes = tables["processes"]
+    return set(zip(processes["host"], processes["pid"].tolist(), strict=True))
+
+
+def _share_a_moment(joined: Tables, part: Tables) -> bool:
+    # Launches that were measured with counters have no timestamps. Readings come last, as
+    # measurements in quick succession may share one.
+    for table, time in (
+        ("activities", "start_ns"),
+        ("regions", "start_ns"),
+        ("conditions", "time_ns"),
+    ):
+        if moments := _moments(part, table, time):
+            return bool(moments & _moments(joined, table, time))
+    return False
+
+
+def _moments(tables: Tables, table: str, time: str) -> set[tuple[str, int, int]]:
+    """The host, the process and the time of each of a table's rows."""
+    times, device = tables.column(table, time), tables.column(table, "device")
+    known = (times >= 0) & (device >= 0)
+    process, processes = tables["devices"]["process"][device[known]], tables["processes"]
+    places = (processes["host"][process], processes["pid"][process], times[known])
+    return set(zip(*(cells.tolist() for cells in places), strict=True))
