@@ -1,6 +1,9 @@
 """compare, end to end on the doubles."""
 
+import collections
+import dataclasses
 import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -131,15 +134,53 @@ def test_a_shared_array_that_only_converts_to_numpy_is_still_copied(gpu, method)
         kernelscope.compare(writing(1), writing(7), check=True)
 
 
-def test_a_shared_output_that_cant_be_copied_is_refused(gpu):
-    state = object()
-    with pytest.raises(ValueError, match="compared with itself"):
-        kernelscope.compare(lambda: [1, state], lambda: [1, state], check=lambda *_: True)
+@dataclasses.dataclass(frozen=True, slots=True)
+class Record:
+    y: object
+
+    def copy(self):
+        return Record(self.y)
 
 
-def test_check_needs_outputs(gpu):
-    with pytest.raises(ValueError, match="returned None"):
-        kernelscope.compare(kernel(gpu, 1000), kernel(gpu, 1000), check=True)
+class Opaque:
+    def __init__(self, y):
+        self.y = y
+
+
+def sides_that_fill_one_buffer(gpu, wrap, *values):
+    out = np.zeros(4)
+    return [lambda value=value: (gpu.launch(), out.fill(value), wrap(out))[-1] for value in values]
+
+
+@pytest.mark.parametrize("check", [True, lambda old, new: np.allclose(old.y, new.y)])
+@pytest.mark.parametrize(
+    "wrap", [Record, lambda y: SimpleNamespace(y=y), lambda y: Record(y.copy())]
+)
+def test_the_fields_of_a_record_are_copied_and_compared(gpu, wrap, check):
+    right, wrong = sides_that_fill_one_buffer(gpu, wrap, 1, 999)
+    with pytest.raises(MismatchError, match=r"output\.y differs in 4 of 4|rejected"):
+        kernelscope.compare(right, wrong, check=check)
+    assert kernelscope.compare(right, right, check=check, max_runs=10).ratio == 1
+
+
+@pytest.mark.parametrize("check", [True, lambda *_: True])
+@pytest.mark.parametrize(
+    "wrap", [Opaque, lambda y: collections.deque([y]), lambda y: np.array([y, None], object)]
+)
+def test_an_output_that_cant_be_safely_copied_is_refused(gpu, wrap, check):
+    sides = sides_that_fill_one_buffer(gpu, lambda y: [1, wrap(y)], 1, 999)
+    with pytest.raises(ValueError, match=r"output\[1\] is a \w+, which can't be safely copied"):
+        kernelscope.compare(*sides, check=check)
+
+
+@pytest.mark.parametrize("check", [True, lambda *_: True])
+@pytest.mark.parametrize("empty", [None, [None, None], (), {"a": []}, Record(None), np.zeros(0)])
+def test_check_needs_something_to_compare(gpu, empty, check):
+    with pytest.raises(ValueError, match="needs outputs to compare"):
+        kernelscope.compare(kernel(gpu, 1000, empty), kernel(gpu, 1000, empty), check=check)
+
+
+def test_check_is_true_or_a_function(gpu):
     with pytest.raises(TypeError, match="check is 'yes'"):
         kernelscope.compare(gpu.launch, gpu.launch, check="yes")
 
@@ -160,6 +201,8 @@ def test_the_default_check_allows_another_order_of_adding():
         ([1.0, 2.0], [1.0], "has 1 items"),
         ({"a": [1, 2]}, {"a": [1, 3]}, r"output\['a'\]\[1\] differs"),
         ({"a": 1}, {"b": 1}, "other keys"),
+        (Record(1), SimpleNamespace(z=1), "other fields"),
+        (Record(1), 1, "the baseline's a Record"),
         (1.0, None, "differs"),
     ],
 )

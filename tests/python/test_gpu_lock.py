@@ -51,7 +51,7 @@ def test_every_measurement_waits_for_the_lock_and_says_so(gpu, tmp_path, call):
 
         def fn():
             open(sys.argv[1], "w").close()
-            gpu.launch("k", 1_000_000, grid=132)
+            return gpu.launch("k", 1_000_000, grid=132)
 
         kernelscope.{call}
     """

@@ -1,8 +1,12 @@
 """Checks that two functions give the same output, so that a wrong kernel can't win."""
 
+import copy
+import dataclasses
 import sys
 from collections.abc import Callable, Mapping
+from enum import Enum
 from numbers import Number
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -21,9 +25,13 @@ def check_outputs(
 ) -> None:
     # The two may share an output buffer. So the candidate goes first, before the right answer is
     # in there, and its output is copied before the baseline writes over it.
-    uncopied: list[object] = []
-    actual = _snapshot(_output_of(candidate, setup), uncopied)
-    expected = _snapshot(_output_of(baseline, setup), uncopied, shared_with=tuple(uncopied))
+    actual = _snapshot(_output_of(candidate, setup))
+    expected = _snapshot(_output_of(baseline, setup))
+    if not (_has_values(expected) or _has_values(actual)):
+        raise ValueError(
+            "`check` needs outputs to compare, but both functions returned None or nothing with a "
+            "value in it. Return the array that each one writes."
+        )
     answer: Any = check(expected, actual)
     if hasattr(answer, "all"):
         answer = answer.all()
@@ -49,37 +57,69 @@ def _wait_for_side_streams() -> None:
         torch.cuda.synchronize()
 
 
-def _snapshot(output: Any, uncopied: list[object], shared_with: tuple[object, ...] = ()) -> Any:
-    """Adds what it can't copy to `uncopied`, and refuses such a thing if it is in `shared_with`."""
+def _is_record(value: object) -> bool:
+    return isinstance(value, SimpleNamespace) or dataclasses.is_dataclass(type(value))
+
+
+def _fields_of(record: Any) -> dict[str, Any]:
+    declared = dataclasses.fields(record) if dataclasses.is_dataclass(record) else ()
+    names = [*(field.name for field in declared), *getattr(record, "__dict__", ())]
+    return {name: getattr(record, name, None) for name in names}
+
+
+def _is_array(value: Any) -> bool:
+    """Whether its own `copy` can be trusted. That of a container shares what it holds."""
+    holds_objects = getattr(getattr(value, "dtype", None), "hasobject", False)
+    return hasattr(value, "shape") and not holds_objects and not _is_record(value)
+
+
+def _snapshot(output: Any, where: str = "output") -> Any:
+    """A copy that shares no memory with the output."""
+    if isinstance(output, Number | str | bytes | Enum | None):
+        return output
     if isinstance(output, Mapping):
-        return {key: _snapshot(value, uncopied, shared_with) for key, value in output.items()}
+        return {key: _snapshot(value, f"{where}[{key!r}]") for key, value in output.items()}
     if isinstance(output, list | tuple):
-        items = [_snapshot(item, uncopied, shared_with) for item in output]
+        items = [_snapshot(item, f"{where}[{at}]") for at, item in enumerate(output)]
         return getattr(output, "_make", type(output))(items)
     for method in ("clone", "copy"):
-        if hasattr(output, method):
+        if hasattr(output, method) and (_is_array(output) or isinstance(output, bytearray)):
             return getattr(output, method)()
     for method in ("copy_to_host", "numpy"):  # Numba and Warp, whose result may be a view
-        if hasattr(output, method):
+        if callable(getattr(output, method, None)):
             return np.array(getattr(output, method)())
-    if not isinstance(output, Number | str | bytes | None):
-        if any(output is other for other in shared_with):
-            raise ValueError(
-                f"Both functions returned the same {type(output).__name__}, which can't be copied, "
-                "so it would be compared with itself. Return the arrays in it, or a copy."
-            )
-        uncopied.append(output)
-    return output
+    if not _is_record(output):
+        raise ValueError(
+            f"The {where} is a {type(output).__name__}, which can't be safely copied, so a buffer "
+            "in it might be compared with itself. Return arrays and numbers, alone or in lists, "
+            "tuples, dicts or dataclasses."
+        )
+    record = copy.copy(output)
+    for name, value in _fields_of(output).items():
+        object.__setattr__(record, name, _snapshot(value, f"{where}.{name}"))  # it may be frozen
+    return record
+
+
+def _has_values(output: Any) -> bool:
+    if _is_record(output):
+        output = _fields_of(output)
+    if isinstance(output, Mapping):
+        return any(map(_has_values, output.values()))
+    if isinstance(output, list | tuple):
+        return any(map(_has_values, output))
+    return output is not None and 0 not in getattr(output, "shape", ())
 
 
 def assert_close(expected: Any, actual: Any, where: str = "output") -> None:
-    """The check behind `check=True`, for arrays and numbers in lists, tuples and dicts."""
-    if expected is None and actual is None and where == "output":
-        raise ValueError(
-            "check=True needs outputs to compare, but both functions returned None. Return the "
-            "array that each one writes."
-        )
-    if isinstance(expected, Mapping) and isinstance(actual, Mapping):
+    """The check behind `check=True`, for arrays and numbers, also inside containers and records."""
+    if _is_record(expected) or _is_record(actual):
+        problem = f"is a {type(actual).__name__}, and the baseline's a {type(expected).__name__}"
+        _require(_is_record(expected) and _is_record(actual), where, problem)
+        wanted, got = _fields_of(expected), _fields_of(actual)
+        _require(wanted.keys() == got.keys(), where, "has other fields than the baseline's")
+        for name, value in wanted.items():
+            assert_close(value, got[name], f"{where}.{name}")
+    elif isinstance(expected, Mapping) and isinstance(actual, Mapping):
         _require(expected.keys() == actual.keys(), where, "has other keys than the baseline's")
         for key, value in expected.items():
             assert_close(value, actual[key], f"{where}[{key!r}]")
