@@ -48,7 +48,8 @@ typedef struct ks_bench_options {
 KS_API ks_status ks_bench(const ks_workload *workload, const ks_bench_options *options,
                           ks_benchmark **benchmark, ks_profile **profile);
 
-/* Times two workloads in pairs, each pair in random order, until there is a verdict. */
+/* Times two workloads in pairs, each pair in random order, until there is a verdict. If only one
+ * of them launches kernels, that is KS_ERROR_UNSUPPORTED unless count_copies is set. */
 KS_API ks_status ks_compare(const ks_workload *baseline, const ks_workload *candidate,
                             const ks_bench_options *options, ks_comparison **comparison,
                             ks_profile **profile);

@@ -111,6 +111,13 @@ static ks_status pair_up(const ks_profile *profile, const char *baseline, const 
         status = ks_benchmark_from_profile(profile, candidate, &comparison->candidate);
     if (status != KS_OK)
         return status;
+    bool only_baseline_copies = comparison->baseline->calls.counts_copies;
+    if (only_baseline_copies != comparison->candidate->calls.counts_copies)
+        return ks_fail(KS_ERROR_UNSUPPORTED,
+                       "'%s' launches no kernel, so its copies and memsets would count and those "
+                       "of '%s' would not. Set count_copies to count them on both sides.",
+                       only_baseline_copies ? baseline : candidate,
+                       only_baseline_copies ? candidate : baseline);
     size_t pairs = comparison->baseline->calls.list.count;
     if (comparison->candidate->calls.list.count != pairs)
         return ks_fail(KS_ERROR_LOST_DATA, "The calls of '%s' and '%s' don't pair up. Try again.",

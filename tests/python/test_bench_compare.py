@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import kernelscope
-from kernelscope.exceptions import MismatchError
+from kernelscope.exceptions import MismatchError, UnsupportedError
 from kernelscope.timing.outputs import assert_close
 
 
@@ -79,6 +79,22 @@ def test_each_side_has_its_own_warnings(gpu):
     result = kernelscope.compare(kernel(gpu, 50_000), hides_work_in_a_copy)
     (warning,) = (warning for warning in result.warnings if warning.startswith("copies"))
     assert warning in result.candidate.warnings and warning not in result.baseline.warnings
+
+
+def test_both_sides_count_the_same_kinds_of_work(gpu):
+    def copies():
+        gpu.copy(4096, 50_000)
+
+    def also_launches():
+        copies()
+        gpu.launch("k", 2000)
+
+    for sides in itertools.permutations([copies, also_launches]):
+        with pytest.raises(UnsupportedError, match=r"'copies' launches no kernel.*count_copies"):
+            kernelscope.compare(*sides, max_runs=10)
+    counted = kernelscope.compare(copies, also_launches, count_copies=True, max_runs=10)
+    assert (counted.verdict, counted.ratio) == ("slower", pytest.approx(1.04))
+    assert kernelscope.compare(copies, copies, max_runs=10).verdict == "same"
 
 
 def test_setup_runs_before_every_call(gpu):

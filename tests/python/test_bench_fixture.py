@@ -25,6 +25,7 @@ def test_gemm(kernelscope_bench):
 
 def run_pytest(folder, *arguments, ns=50_000, **environment):
     environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "NS": str(ns)}
+    environment |= {"PYTHONDONTWRITEBYTECODE": "1"}  # a test file may change within a second
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "kernelscope.timing.pytest_plugin", *arguments],
         cwd=folder,
@@ -48,6 +49,16 @@ def saved(tmp_path_factory):
 @pytest.fixture
 def suite(saved, tmp_path):
     return shutil.copytree(saved, tmp_path / "suite", ignore=shutil.ignore_patterns("__pycache__"))
+
+
+def write_test(folder, work, options="", then="pass"):
+    (folder / "test_kernels.py").write_text(
+        "import pytest\n"
+        "from doubles import gpu\n"
+        "def test_gemm(kernelscope_bench, request):\n"
+        f"    kernelscope_bench(lambda: ({work}), {options})\n"
+        f"    {then}\n"
+    )
 
 
 def baseline_of(suite):
@@ -85,6 +96,17 @@ def test_a_baseline_from_another_kind_of_card_is_refused(suite):
 def test_a_baseline_with_another_cache_policy_is_refused(suite):
     status, output = run_pytest(suite, CACHE="none")
     assert status == 1 and "its cache_control is 'region', not 'none'" in output, output
+
+
+@pytest.mark.parametrize(
+    ("options", "finding"), [("", "Pass count_copies=True"), ("count_copies=True", "slower, 1.400")]
+)
+def test_a_kernel_added_to_a_copy_does_not_pass_as_faster(tmp_path, options, finding):
+    write_test(tmp_path, "gpu.copy(64, 50_000)", options)
+    assert run_pytest(tmp_path, "--kernelscope-save")[0] == 0
+    write_test(tmp_path, "gpu.copy(64, 50_000), gpu.launch('k', 20_000)", options)
+    status, output = run_pytest(tmp_path)
+    assert status == 1 and finding in output, output
 
 
 def test_a_damaged_baseline_is_refused(suite):

@@ -49,4 +49,11 @@ def ratio_to_baseline(baseline: Benchmark, result: Benchmark) -> statistics.Esti
                 f"The baseline was measured in another way: its {key} is {saved!r}, not "
                 f"{current!r}."
             )
+    counts_only_kernels = result.profile.tables.setting("counted") == "kernels"
+    if counts_only_kernels and bool(baseline.kernels) != bool(result.kernels):
+        raise UnsupportedError(
+            f"Only the {'baseline' if baseline.kernels else 'new result'} has kernels, so its "
+            "copies and memsets would be left out and the other's counted. Pass count_copies=True, "
+            "which needs a new baseline."
+        )
     return statistics.ratio(baseline.samples_ns, result.samples_ns)
