@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -107,6 +108,18 @@ def test_a_kernel_added_to_a_copy_does_not_pass_as_faster(tmp_path, options, fin
     write_test(tmp_path, "gpu.copy(64, 50_000), gpu.launch('k', 20_000)", options)
     status, output = run_pytest(tmp_path)
     assert status == 1 and finding in output, output
+
+
+def test_the_summary_names_the_warnings_of_both_sides(tmp_path):
+    plain, with_copy = "gpu.launch('k', 50_000)", "gpu.launch('k', 50_000), gpu.copy(64, 90_000)"
+    for work, options, line in [
+        (with_copy, ["--kernelscope-save"], r"us, saved; warnings: copies"),
+        (plain, [], r"us, same, .*\); baseline's warnings: copies"),
+        (with_copy, [], r"us, same, .*; warnings: copies"),
+    ]:
+        write_test(tmp_path, work)
+        status, output = run_pytest(tmp_path, *options)
+        assert status == 0 and re.search(line, output), output
 
 
 def test_a_damaged_baseline_is_refused(suite):

@@ -58,6 +58,11 @@ def _fail(message: str) -> NoReturn:
     raise pytest.fail.Exception(message, pytrace=False) from None
 
 
+def _warning_kinds(heading: str, result: Benchmark) -> str:
+    kinds = sorted({warning.partition(":")[0] for warning in result.warnings})
+    return f"; {heading}: {', '.join(kinds)}" if kinds else ""
+
+
 class _Bench:
     def __init__(self, test: pytest.Item) -> None:
         self._test = test
@@ -106,7 +111,7 @@ class _Bench:
             f"{verdict}, {ratio.value:.3f} times the baseline (95%: {ratio.low:.3f} to "
             f"{ratio.high:.3f}, margin {100 * margin:g}%)"
         )
-        self._report(key, result, finding)
+        self._report(key, result, finding + _warning_kinds("baseline's warnings", baseline))
         if verdict == "slower":
             _fail(f"{finding}\n\nBaseline: {baseline}\n\nNow: {result}")
         if not ratio.high <= 1 + margin:
@@ -117,8 +122,9 @@ class _Bench:
         from kernelscope.formats.source import visible
 
         # A property also reaches JUnit files, and the main process under pytest-xdist.
-        line = f"{visible(key)}: {result.median_ns / 1000:,.2f} us, {finding}"
-        self._test.user_properties.append((_PROPERTY, line))
+        line = f"{key}: {result.median_ns / 1000:,.2f} us, {finding}"
+        line += _warning_kinds("warnings", result)
+        self._test.user_properties.append((_PROPERTY, visible(line)))
 
 
 @pytest.fixture
