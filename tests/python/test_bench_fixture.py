@@ -122,6 +122,17 @@ def test_the_summary_names_the_warnings_of_both_sides(tmp_path):
         assert status == 0 and re.search(line, output), output
 
 
+def test_a_folder_outside_the_project_works_in_the_form_that_the_error_gives(tmp_path):
+    project = tmp_path / "project"
+    project.mkdir()
+    (project / "pytest.ini").touch()
+    write_test(project, "gpu.launch('k', 50_000)")
+    assert run_pytest(project, "--kernelscope-save", "--kernelscope-baselines", "../h100")[0] == 0
+    status, output = run_pytest(project, "--kernelscope-baselines", "../h100")
+    assert status == 1 and "--kernelscope-baselines=FOLDER. With a space" in output, output
+    assert run_pytest(project, "--kernelscope-baselines=../h100")[0] == 0
+
+
 def test_a_damaged_baseline_is_refused(suite):
     baseline_of(suite).write_text(json.dumps({"median": 1}))
     status, output = run_pytest(suite)

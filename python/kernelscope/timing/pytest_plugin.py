@@ -17,7 +17,12 @@ if TYPE_CHECKING:
     from kernelscope.timing.results import Benchmark
 
 _PROPERTY = "kernelscope"
-_SAVE_AGAIN = "Save one with --kernelscope-save, or name a folder with --kernelscope-baselines."
+_SAVE_AGAIN = "Save one with --kernelscope-save, or name a folder: --kernelscope-baselines=FOLDER."
+# pytest chooses its rootdir and ini file before it knows a plugin's options.
+_KEEP_THE_EQUALS_SIGN = (
+    "With a space for the =, pytest takes FOLDER for tests and may move its rootdir, which changes "
+    "the tests' ids and so the baselines' names."
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -101,7 +106,7 @@ class _Bench:
             baseline = load_baseline(path)
             ratio = ratio_to_baseline(baseline, result)
         except FileNotFoundError:
-            _fail(f"There is no baseline at '{path}'. {_SAVE_AGAIN}")
+            _fail(f"There is no baseline at '{path}'. {_SAVE_AGAIN} {_KEEP_THE_EQUALS_SIGN}")
         except ProfilerException as error:
             _fail(f"{error} {_SAVE_AGAIN}")
 
