@@ -10,6 +10,7 @@ import sys
 import pytest
 
 import doubles
+import kernelscope
 from kernelscope.timing.baselines import baseline_path
 
 SUITE = """
@@ -56,6 +57,7 @@ def write_test(folder, work, options="", then="pass"):
     (folder / "test_kernels.py").write_text(
         "import pytest\n"
         "from doubles import gpu\n"
+        "calls = iter(range(10**9))\n"
         "def test_gemm(kernelscope_bench, request):\n"
         f"    kernelscope_bench(lambda: ({work}), {options})\n"
         f"    {then}\n"
@@ -133,6 +135,47 @@ def test_a_folder_outside_the_project_works_in_the_form_that_the_error_gives(tmp
     assert run_pytest(project, "--kernelscope-baselines=../h100")[0] == 0
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "assert False",
+        "pytest.skip()",
+        "pytest.xfail()",
+        "raise KeyboardInterrupt",
+        "request.addfinalizer(lambda: 1 / 0)",
+    ],
+)
+def test_a_test_that_does_not_pass_leaves_its_baseline_alone(suite, ending):
+    before = baseline_of(suite).read_bytes()
+    write_test(suite, "gpu.launch('gemm', 5000)", then=ending)
+    _, output = run_pytest(suite, "--kernelscope-save")
+    assert "collected 1 item" in output and "us, saved" not in output, output
+    assert baseline_of(suite).read_bytes() == before
+
+
+@pytest.mark.parametrize("arguments", [[], ["--kernelscope-save"]])
+@pytest.mark.parametrize(
+    ("work", "options", "finding"),
+    [
+        ("gpu.launch()", "max_runs=4", "This measurement has too few calls (4)"),
+        ("next(calls) % 4 or gpu.launch()", "max_runs=20", "launched nothing in most calls"),
+    ],
+)
+def test_a_result_that_could_never_fail_is_refused(suite, work, options, finding, arguments):
+    before = baseline_of(suite).read_bytes()
+    write_test(suite, work, options)
+    status, output = run_pytest(suite, *arguments)
+    assert status == 1 and finding in output, output
+    assert baseline_of(suite).read_bytes() == before
+
+
+@pytest.mark.parametrize(("runs", "finding"), [(4, "baseline has too few"), (5, "slower, 10.000")])
+def test_a_baseline_needs_five_calls(gpu, suite, runs, finding):
+    kernelscope.bench(lambda: gpu.launch("gemm", 5000), max_runs=runs).save(baseline_of(suite))
+    status, output = run_pytest(suite)
+    assert status == 1 and finding in output, output
+
+
 def test_a_damaged_baseline_is_refused(suite):
     baseline_of(suite).write_text(json.dumps({"median": 1}))
     status, output = run_pytest(suite)
@@ -141,13 +184,16 @@ def test_a_damaged_baseline_is_refused(suite):
 
 def test_two_measurements_in_a_test_need_names(suite):
     (suite / "test_kernels.py").write_text(
+        "import os\n"
         "from doubles import gpu\n"
         "def test_many(kernelscope_bench):\n"
-        "    for name in 'aba':\n"
+        "    for name in os.environ['NAMES']:\n"
         "        kernelscope_bench(gpu.launch, name=name)\n"
     )
-    status, output = run_pytest(suite, "--kernelscope-save", "--kernelscope-baselines=new")
+    options = "--kernelscope-save", "--kernelscope-baselines=new"
+    status, output = run_pytest(suite, *options, NAMES="aba")
     assert status == 1 and "its own name=" in output, output
+    assert run_pytest(suite, *options, NAMES="ab")[0] == 0
     assert len(list((suite / "new").iterdir())) == 2
 
 

@@ -1,6 +1,7 @@
 """Saved benchmarks, and whether a new one has regressed against them."""
 
 import hashlib
+import math
 import re
 from pathlib import Path
 
@@ -29,6 +30,21 @@ def load_baseline(path: Path) -> Benchmark:
     return Benchmark(benchmark_from_profile(profile.tables, names.pop()), profile)
 
 
+def require_judgeable(benchmark: Benchmark, description: str) -> None:
+    """Refuses samples that give a ratio no interval, as no regression could then fail a test."""
+    to_itself = statistics.ratio(benchmark.samples_ns, benchmark.samples_ns)
+    if math.isnan(to_itself.value):
+        raise UnsupportedError(
+            f"{description} launched nothing in most calls, so it can't show a regression. "
+            "Restore the function's inputs in setup."
+        )
+    if math.isnan(to_itself.low):
+        raise UnsupportedError(
+            f"{description} has too few calls ({benchmark.runs}) to show a regression. Set "
+            "min_runs and max_runs to 5 or more."
+        )
+
+
 def _cards(profile: Profile) -> str:
     """The kinds of GPU that did the work. The count of SMs tells a slice from its whole card."""
     devices = profile.tables["devices"]
@@ -39,6 +55,7 @@ def _cards(profile: Profile) -> str:
 
 def ratio_to_baseline(baseline: Benchmark, result: Benchmark) -> statistics.Estimate:
     """Refuses a baseline whose time would differ even if the code were the same."""
+    require_judgeable(baseline, "The baseline")
     then, now = _cards(baseline.profile), _cards(result.profile)
     if then != now:
         raise UnsupportedError(f"The baseline is from another kind of card: {then}, not {now}.")

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -72,12 +72,14 @@ class _Bench:
     def __init__(self, test: pytest.Item) -> None:
         self._test = test
         self._keys: set[str] = set()
+        self._unsaved: list[tuple[str, Benchmark, Path]] = []
+        self.is_passing = True
 
     def __call__(
         self, fn: Callable[[], object], *, name: str | None = None, **options: Any
     ) -> Benchmark:
-        from kernelscope.exceptions import NoGPUError
-        from kernelscope.timing.baselines import baseline_path
+        from kernelscope.exceptions import NoGPUError, UnsupportedError
+        from kernelscope.timing.baselines import baseline_path, require_judgeable
         from kernelscope.timing.measure import bench
 
         key = self._test.nodeid if name is None else f"{self._test.nodeid}::{name}"
@@ -88,15 +90,24 @@ class _Bench:
             result = bench(fn, name=name, **options)
         except NoGPUError as error:
             _fail(str(error))
+        try:
+            require_judgeable(result, "This measurement")
+        except UnsupportedError as error:
+            _fail(str(error))
 
         path = baseline_path(_folder(self._test.config), key)
         if self._test.config.getoption("kernelscope_save"):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            result.save(path)
-            self._report(key, result, "saved")
+            self._unsaved.append((key, result, path))
         else:
             self._judge(key, result, path)
         return result
+
+    def save_if_passed(self) -> None:
+        for key, result, path in self._unsaved:
+            if self.is_passing:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                result.save(path)
+            self._report(key, result, "saved" if self.is_passing else "not saved")
 
     def _judge(self, key: str, result: Benchmark, path: Path) -> None:
         from kernelscope.exceptions import ProfilerException
@@ -132,10 +143,28 @@ class _Bench:
         self._test.user_properties.append((_PROPERTY, visible(line)))
 
 
+# Not in the item's stash, which pytest 6 lacks: this plugin loads into every suite.
+_bench_of_test: dict[pytest.Item, _Bench] = {}
+
+
 @pytest.fixture
 def kernelscope_bench(request: pytest.FixtureRequest) -> Callable[..., Benchmark]:
     """`kernelscope.bench`, which also fails the test if it is slower than its saved baseline."""
-    return _Bench(request.node)
+    bench = _bench_of_test[request.node] = _Bench(request.node)
+    return bench
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)  # outermost, to see what xfail made of it
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    outcome = yield
+    if item in _bench_of_test and (outcome.excinfo or not outcome.get_result().passed):
+        _bench_of_test[item].is_passing = False
+
+
+@pytest.hookimpl(trylast=True)  # not reached if a fixture's teardown fails
+def pytest_runtest_teardown(item: pytest.Item) -> None:
+    if bench := _bench_of_test.pop(item, None):
+        bench.save_if_passed()
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
@@ -143,7 +172,7 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         line
         for reports in terminalreporter.stats.values()
         for report in reports
-        if getattr(report, "when", None) == "call"
+        if getattr(report, "when", None) == "teardown"
         for name, line in report.user_properties
         if name == _PROPERTY
     )
