@@ -254,6 +254,15 @@ def test_do_bench_gives_tritons_units_and_shapes(gpu):
         do_bench(quantiles=[50])
 
 
+@pytest.mark.parametrize(
+    ("option", "value"), [("quantiles", 0.5), ("quantiles", ["a"]), ("warmup", "1"), ("rep", None)]
+)
+def test_do_bench_explains_an_option_of_the_wrong_type(gpu, option, value):
+    with pytest.raises(TypeError, match=rf"{option} is .*\. Give a"):
+        kernelscope.do_bench(gpu.launch, **{option: value})
+    assert gpu.history() == []
+
+
 def test_do_bench_clears_gradients_before_each_call(gpu):
     tensor = types.SimpleNamespace(grad=1)
 

@@ -60,6 +60,12 @@ def test_pairs_come_in_a_random_order_that_a_seed_fixes(gpu):
     assert order(None) != order(None)
 
 
+@pytest.mark.parametrize("seed", [1.5, "a", True])
+def test_a_seed_is_a_whole_number(gpu, seed):
+    with pytest.raises(TypeError, match=r"seed is .*Give a whole number"):
+        kernelscope.compare(gpu.launch, gpu.launch, seed=seed)
+
+
 def test_drift_cancels_out(gpu):
     slowdown = (1 + call / 1000 for call in itertools.count())
     result = kernelscope.compare(

@@ -176,6 +176,17 @@ def test_a_baseline_needs_five_calls(gpu, suite, runs, finding):
     assert status == 1 and finding in output, output
 
 
+@pytest.mark.parametrize("arguments", [[], ["--kernelscope-save"]])
+@pytest.mark.parametrize(
+    ("folder", "cause"), [("notes", "It is a file"), ("notes/h100", "Not a directory")]
+)
+def test_a_file_in_the_folders_place_is_explained(suite, folder, cause, arguments):
+    (suite / "notes").touch()
+    status, output = run_pytest(suite, f"--kernelscope-baselines={folder}", *arguments)
+    assert status == 1 and cause in output and "Name another folder" in output, output
+    assert "Error" not in output
+
+
 def test_a_damaged_baseline_is_refused(suite):
     baseline_of(suite).write_text(json.dumps({"median": 1}))
     status, output = run_pytest(suite)

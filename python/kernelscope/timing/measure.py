@@ -100,7 +100,9 @@ def compare(
         counts={"min_runs": min_runs, "max_runs": max_runs},
     )
     if seed is not None:
-        options.seed = 2 * seed + 1  # in C, 0 asks for a new order
+        if isinstance(seed, bool) or not isinstance(seed, numbers.Integral):
+            raise TypeError(f"seed is {seed!r}. Give a whole number, or None for a new order.")
+        options.seed = 2 * int(seed) + 1  # in C, 0 asks for a new order
     with turn.take():
         if check is not None and check is not False:
             check_outputs(baseline, candidate, setup, assert_close if check is True else check)

@@ -63,6 +63,24 @@ def _fail(message: str) -> NoReturn:
     raise pytest.fail.Exception(message, pytrace=False) from None
 
 
+def _fail_for_folder(folder: Path, error: OSError) -> NoReturn:
+    cause = f"{error.strerror}." if error.strerror else str(error)
+    if folder.is_file():
+        cause = "It is a file."
+    _fail(
+        f"Can't keep baselines in '{folder}'. {cause} Name another folder with "
+        "--kernelscope-baselines=FOLDER."
+    )
+
+
+def _save(result: Benchmark, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        result.save(path)
+    except OSError as error:
+        _fail_for_folder(path.parent, error)
+
+
 def _warning_kinds(heading: str, result: Benchmark) -> str:
     kinds = sorted({warning.partition(":")[0] for warning in result.warnings})
     return f"; {heading}: {', '.join(kinds)}" if kinds else ""
@@ -105,8 +123,7 @@ class _Bench:
     def save_if_passed(self) -> None:
         for key, result, path in self._unsaved:
             if self.is_passing:
-                path.parent.mkdir(parents=True, exist_ok=True)
-                result.save(path)
+                _save(result, path)
             self._report(key, result, "saved" if self.is_passing else "not saved")
 
     def _judge(self, key: str, result: Benchmark, path: Path) -> None:
@@ -118,6 +135,8 @@ class _Bench:
             ratio = ratio_to_baseline(baseline, result)
         except FileNotFoundError:
             _fail(f"There is no baseline at '{path}'. {_SAVE_AGAIN} {_KEEP_THE_EQUALS_SIGN}")
+        except OSError as error:
+            _fail_for_folder(path.parent, error)
         except ProfilerException as error:
             _fail(f"{error} {_SAVE_AGAIN}")
 

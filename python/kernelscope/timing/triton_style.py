@@ -1,6 +1,7 @@
 """`do_bench`, for code that was written for `triton.testing.do_bench`."""
 
 import importlib
+import numbers
 import sys
 import warnings
 from collections.abc import Iterable, Sequence
@@ -37,8 +38,11 @@ def do_bench(
     """
     if return_mode not in _RETURN_MODES:
         raise ValueError(f"return_mode is {return_mode!r}. Use one of {', '.join(_RETURN_MODES)}.")
-    if quantiles is not None and not all(0 <= fraction <= 1 for fraction in quantiles):
-        raise ValueError(f"quantiles is {quantiles!r}. Give fractions from 0 to 1.")
+    for name, amount in (("warmup", warmup), ("rep", rep)):
+        if not isinstance(amount, numbers.Real):
+            raise TypeError(f"{name} is {amount!r}. Give a number of milliseconds.")
+    if quantiles is not None:
+        quantiles = _fractions(quantiles)
     tensors = [] if grad_to_none is None else list(grad_to_none)
 
     def clear_gradients() -> None:
@@ -63,9 +67,20 @@ def do_bench(
             warnings.warn(warning.removeprefix("graph: "), RuntimeWarning, stacklevel=2)
     times = result.samples_ns / 1e6
     if quantiles is not None:
-        found = np.quantile(times, list(quantiles)).tolist()
+        found = np.quantile(times, quantiles).tolist()
         return found[0] if len(found) == 1 else found
     return times.tolist() if return_mode == "all" else float(getattr(np, return_mode)(times))
+
+
+def _fractions(quantiles: Iterable[float]) -> list[float]:
+    advice = f"quantiles is {quantiles!r}. Give a list of fractions from 0 to 1, as in [0.5]."
+    try:
+        fractions = [float(fraction) for fraction in quantiles]
+    except (TypeError, ValueError):
+        raise TypeError(advice) from None
+    if not all(0 <= fraction <= 1 for fraction in fractions):
+        raise ValueError(advice)
+    return fractions
 
 
 def _event_timer_instead(cause: BusyError) -> Any:
