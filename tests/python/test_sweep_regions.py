@@ -5,6 +5,7 @@ import itertools
 import operator
 import os
 import threading
+import types
 
 import pandas as pd
 import pytest
@@ -264,7 +265,23 @@ def test_warm_up_runs_are_neither_measured_nor_collected(gpu):
     assert (states, collected) == ([False, False, True, True], [1, 1])
 
 
-def test_automatic_runs_go_on_until_each_config_settles(gpu):
+@pytest.fixture
+def clock(monkeypatch):
+    """The clock of runs="auto". It moves by a microsecond a look, and as a test moves it."""
+    clock = types.SimpleNamespace(seconds=0)
+
+    def monotonic():
+        clock.seconds += 1e-6
+        return clock.seconds
+
+    monkeypatch.setattr(
+        "kernelscope.sweep.settling.time", types.SimpleNamespace(monotonic=monotonic)
+    )
+    return clock
+
+
+@pytest.mark.filterwarnings("error:runs=")
+def test_automatic_runs_go_on_until_each_config_settles(gpu, clock):
     @kernel(configs=[0, 40], runs="auto")
     def body(noise):
         region("steady", 20_000)
@@ -276,9 +293,33 @@ def test_automatic_runs_go_on_until_each_config_settles(gpu):
     assert frame["NumRuns"]["noisy", 40] > 30
 
 
-def test_automatic_runs_stop_when_the_time_is_spent(gpu, monkeypatch):
-    monkeypatch.setattr("kernelscope.sweep.settling._BUDGET_S", 0)
-    assert kernel(runs="auto")(lambda: region("a", 5))().to_dataframe()["NumRuns"][0] == 3
+@pytest.mark.filterwarnings("error:runs=")
+def test_a_first_run_that_compiles_does_not_spend_the_budget(gpu, clock):
+    @kernel(configs=[1, 2], runs="auto")
+    def body(size):
+        clock.seconds += 0.01 if size in compiled else 5
+        compiled.add(size)
+        region("a", 20_000)
+
+    compiled = set()
+    assert body().to_dataframe()["NumRuns"].tolist() == [8, 8]
+
+
+@pytest.mark.parametrize(("seconds_a_run", "runs", "unsettled"), [(2, 3, "ab"), (0.08, 13, "b")])
+def test_automatic_runs_stop_and_warn_when_the_time_is_spent(
+    gpu, clock, seconds_a_run, runs, unsettled
+):
+    @kernel(configs=[1, 2], runs="auto")
+    def body(_):
+        clock.seconds += seconds_a_run
+        region("a", 20_000)
+        region("b", next(noisy))
+
+    noisy = itertools.cycle([10_000, 20_000, 30_000])
+    with pytest.warns(RuntimeWarning, match="reached its limit") as caught:
+        assert set(body().to_dataframe()["NumRuns"]) == {runs}
+    messages = [str(one.message) for one in caught if "reached its limit" in str(one.message)]
+    assert [message.split("'")[3] for message in messages] == list(unsettled)
 
 
 @pytest.mark.parametrize(
