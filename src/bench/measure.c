@@ -227,12 +227,14 @@ static ks_status measure_until_known(trial *test) {
 }
 
 static ks_status measure(trial *test, ks_profile **profile) {
-    test->random = test->options.seed ? test->options.seed : (uint64_t)ks_wall_ns();
+    uint64_t seed = test->options.seed ? test->options.seed : (uint64_t)ks_wall_ns();
+    test->random = seed;
     ks_status status = make_first_calls(test);
     if (status == KS_OK)
         status = open_session(test);
     if (status == KS_OK)
         status = warm_up(test);
+    test->random = seed; /* the clock decided how many tosses the warm-up took */
     if (status == KS_OK)
         status = measure_until_known(test);
     if (status == KS_OK)

@@ -48,15 +48,15 @@ def test_a_kernel_too_short_for_the_margin_says_so(gpu):
 
 
 def test_pairs_come_in_a_random_order_that_a_seed_fixes(gpu):
-    def order(seed):
+    def order(seed, warmup_s=0):
         sides = kernel(gpu, 1000), kernel(gpu, 2000)
-        result = kernelscope.compare(*sides, seed=seed, warmup_s=0, min_runs=40, max_runs=40)
+        result = kernelscope.compare(*sides, seed=seed, warmup_s=warmup_s, min_runs=40, max_runs=40)
         names = result.profile.tables["regions"]["annotation"]
         assert all(names[0::2] != names[1::2])
         return list(names[0::2])
 
     assert 10 < order(0).count("baseline") < 30
-    assert order(0) == order(0) != order(1)
+    assert order(0) == order(0, warmup_s=0.05) != order(1)
     assert order(None) != order(None)
 
 

@@ -81,7 +81,7 @@ def compare(
             floats their rounding errors. A function gets the baseline's output and the
             candidate's, and rejects them by raising or returning False.
         margin: Ratios within this fraction of 1 are "same".
-        seed: Fixes the order of the calls.
+        seed: Fixes the order of the measured calls.
 
     The other options are `bench`'s. `setup` runs before each call of either function.
     """
