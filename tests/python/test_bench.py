@@ -284,11 +284,26 @@ def test_autotuning_in_the_first_call_works_and_does_not_count(gpu):
     assert kernelscope.bench(lambda: gpu.launch("tuned", best())).median_ns == 4000
 
 
-def test_autotuning_inside_a_sweep_uses_tritons_timer_outside_regions(gpu, monkeypatch):
+@pytest.fixture
+def triton(monkeypatch):
     testing = types.SimpleNamespace(do_bench=lambda *arguments: "events")
     monkeypatch.setitem(sys.modules, "triton", types.SimpleNamespace(testing=testing))
     monkeypatch.setitem(sys.modules, "triton.testing", testing)
 
+
+def test_autotuning_on_an_empty_grid_uses_tritons_timer(gpu, triton):
+    def refused():
+        raise UnsupportedError("another cause")
+
+    with pytest.warns(RuntimeWarning, match="Triton's own timer.*launched no kernel"):
+        assert kernelscope.do_bench(lambda: None, warmup=0) == "events"
+    with pytest.raises(UnsupportedError, match="launched no kernel"):
+        kernelscope.bench(lambda: None)
+    with pytest.raises(UnsupportedError, match="another cause"):
+        kernelscope.do_bench(refused)
+
+
+def test_autotuning_inside_a_sweep_uses_tritons_timer_outside_regions(gpu, triton):
     @kernelscope.analyze.kernel
     def sweep():
         with pytest.warns(RuntimeWarning, match="Triton's own timer"):
