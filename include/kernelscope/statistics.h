@@ -2,7 +2,8 @@
  *
  * Nothing here needs a GPU or assumes a distribution. Values that are not finite are skipped.
  * `step` is the resolution of the values: KS_TIMER_STEP_NS for times in nanoseconds, or 0. No
- * interval is narrower than it. docs/bench.md describes the methods. */
+ * interval is narrower than it, except that it is cut off at 0 if the values aren't negative.
+ * docs/bench.md describes the methods. */
 #ifndef KERNELSCOPE_STATISTICS_H
 #define KERNELSCOPE_STATISTICS_H
 
@@ -30,7 +31,8 @@ KS_API ks_status ks_estimate_median(const double *values, size_t count, double s
                                     ks_estimate *median);
 
 /* The median of candidate[i] / baseline[i], for positive values that were measured in pairs, each
- * pair in random order. Drift cancels out. The interval holds as that of ks_estimate_median. */
+ * pair in random order. Drift cancels out. The interval holds as that of ks_estimate_median.
+ * The ratio is NaN if any pair has a 0 on one side only. */
 KS_API ks_status ks_estimate_paired_ratio(const double *baseline, const double *candidate,
                                           size_t count, double step, ks_estimate *ratio);
 

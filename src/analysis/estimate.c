@@ -45,11 +45,16 @@ static size_t rank_at_one_time(size_t count) {
     return count == FEWEST_FOR_A_RATIO ? 1 : rank;
 }
 
+/* Doubt about the last tick doesn't make a time negative. */
+static double half_step_below(double value, double step) {
+    return value >= 0 ? fmax(value - step / 2, 0) : value - step / 2;
+}
+
 static ks_estimate median_of_sorted(ks_sorted sorted, rank_rule *rule, double step) {
     ks_estimate median = {ks_sorted_median(sorted), NAN, NAN};
     size_t rank = sorted.count ? rule(sorted.count) : 0;
     if (rank) {
-        median.low = sorted.values[rank - 1] - step / 2;
+        median.low = half_step_below(sorted.values[rank - 1], step);
         median.high = sorted.values[sorted.count - rank] + step / 2;
     }
     return median;
@@ -97,6 +102,10 @@ ks_status ks_estimate_paired_ratio(const double *baseline, const double *candida
         return status;
     if (!candidate)
         return ks_fail(KS_ERROR_ARGUMENT, "The candidate's values are NULL.");
+    /* Skipping these pairs would hide the very calls in which the sides differ most. */
+    for (size_t at = 0; at < count; at++)
+        if ((baseline[at] == 0 && candidate[at] > 0) || (baseline[at] > 0 && candidate[at] == 0))
+            return KS_OK;
     double *ratios = reallocarray(NULL, count, sizeof *ratios);
     if (!ratios)
         return ks_out_of_memory();
@@ -108,7 +117,8 @@ ks_status ks_estimate_paired_ratio(const double *baseline, const double *candida
     free(ratios);
 
     /* The timer may round both sides the same way every time, and no number of pairs shows it. */
-    ks_estimate in_time = {exact.value * typical.value, exact.low * typical.value - step / 2,
+    ks_estimate in_time = {exact.value * typical.value,
+                           half_step_below(exact.low * typical.value, step),
                            exact.high * typical.value + step / 2};
     *ratio = divide(in_time, rounded(typical.value, step));
     return KS_OK;

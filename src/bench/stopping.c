@@ -45,7 +45,8 @@ bool ks_ratio_is_at_step(const ks_estimate *ratio, double baseline_ns) {
 
 static bool ratio_is_known(const ks_bench_options *options, const ks_progress *progress,
                            const ks_estimate *ratio, double baseline_ns) {
-    if (ks_ratio_is_at_step(ratio, baseline_ns))
+    /* Calls that launched nothing leave no ratio, and more calls don't undo them. */
+    if (isnan(ratio->value) || ks_ratio_is_at_step(ratio, baseline_ns))
         return true;
     ks_verdict verdict = ks_estimate_verdict(ratio, options->margin);
     if (verdict == KS_VERDICT_INCONCLUSIVE || verdict == KS_VERDICT_SAME)

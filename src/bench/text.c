@@ -36,7 +36,9 @@ static ks_phrase ratio_phrase(double ratio) {
 }
 
 static void add_interval(ks_text *text, ks_estimate estimate, ks_phrase (*describe)(double)) {
-    if (isnan(estimate.low))
+    if (isnan(estimate.value))
+        ks_text_printf(text, "no interval");
+    else if (isnan(estimate.low))
         ks_text_printf(text, "too few for an interval");
     else
         ks_text_printf(text, "95%%: %s to %s", describe(estimate.low).text,

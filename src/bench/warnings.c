@@ -116,6 +116,10 @@ static ks_status warn_if_imprecise(ks_profile *profile, const ks_benchmark *benc
 static ks_status warn_if_inconclusive(ks_profile *profile, const ks_comparison *comparison) {
     if (ks_comparison_verdict(comparison) != KS_VERDICT_INCONCLUSIVE)
         return KS_OK;
+    if (isnan(comparison->ratio.value))
+        return ks_profile_warn(profile, KS_NONE, "imprecise",
+                               "Some calls launched no work that counts, so there is no ratio. "
+                               "Restore the inputs in setup, so that every call does its work.");
     if (isnan(comparison->ratio.low))
         return warn_of_few_calls(profile);
     const char *advice = ks_ratio_is_at_step(&comparison->ratio, comparison->baseline->median.value)

@@ -198,6 +198,40 @@ static void an_interval_needs_eight_values_and_is_a_step_wide(void **state) {
     assert_fails(ks_estimate_median(times, 3, -1, &median), KS_ERROR_ARGUMENT, "step");
 }
 
+static void no_interval_of_a_time_is_negative(void **state) {
+    (void)state;
+    const double zeros[8] = {0}, brief[] = {8, 8, 8, 8, 8, 8, 8, 8};
+    const double longer[] = {640, 640, 640, 640, 640, 640, 640, 640};
+    const double changes[] = {-64, -64, -64, -64, -64, -64, -64, -64};
+    ks_estimate estimate;
+    assert_ok(ks_estimate_median(zeros, 8, STEP, &estimate));
+    assert_true(estimate.low == 0 && estimate.high == 16);
+    assert_ok(ks_estimate_ratio(longer, 8, zeros, 8, STEP, &estimate));
+    assert_true(estimate.low == 0);
+    assert_ok(ks_estimate_paired_ratio(longer, brief, 8, STEP, &estimate));
+    assert_true(estimate.low == 0);
+    assert_ok(ks_estimate_median(changes, 8, STEP, &estimate));
+    assert_true(estimate.low == -80);
+}
+
+static void a_pair_with_one_empty_side_leaves_no_ratio(void **state) {
+    (void)state;
+    double full[40], gappy[40];
+    for (size_t at = 0; at < KS_COUNT(full); at++)
+        full[at] = 50000, gappy[at] = at % 4 ? 60000 : 0;
+    ks_estimate ratio;
+    assert_ok(ks_estimate_paired_ratio(full, gappy, 40, STEP, &ratio));
+    assert_true(isnan(ratio.value) && isnan(ratio.low));
+    assert_ok(ks_estimate_paired_ratio(gappy, full, 40, STEP, &ratio));
+    assert_true(isnan(ratio.value) && isnan(ratio.low));
+    bool known;
+    assert_ok(
+        ks_stopping_ratio_is_known(&options, &(ks_progress){.runs = 40}, full, gappy, &known));
+    assert_true(known);
+    assert_ok(ks_estimate_paired_ratio(gappy, gappy, 40, STEP, &ratio));
+    assert_true(ratio.value == 1);
+}
+
 static void a_median_is_not_known_while_it_drifts(void **state) {
     (void)state;
     double times[60];
@@ -303,6 +337,8 @@ int main(void) {
         cmocka_unit_test_setup(one_tick_apart_is_no_verdict, reseed),
         cmocka_unit_test_setup(the_interval_holds_when_looked_at_after_every_value, reseed),
         cmocka_unit_test_setup(an_interval_needs_eight_values_and_is_a_step_wide, reseed),
+        cmocka_unit_test_setup(no_interval_of_a_time_is_negative, reseed),
+        cmocka_unit_test_setup(a_pair_with_one_empty_side_leaves_no_ratio, reseed),
         cmocka_unit_test_setup(a_median_is_not_known_while_it_drifts, reseed),
         cmocka_unit_test_setup(saved_samples_of_any_size_cover_their_ratio, reseed),
         cmocka_unit_test_setup(a_ratio_needs_five_values_a_side_and_a_positive_baseline, reseed),

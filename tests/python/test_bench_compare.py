@@ -103,6 +103,16 @@ def test_both_sides_count_the_same_kinds_of_work(gpu):
     assert kernelscope.compare(copies, copies, max_runs=10).verdict == "same"
 
 
+def test_a_side_that_sometimes_launches_nothing_gets_no_verdict(gpu):
+    launches = itertools.cycle([False, False, False, True])
+    result = kernelscope.compare(
+        kernel(gpu, 50_000), lambda: next(launches) and gpu.launch("k", 60_000), min_runs=60
+    )
+    assert result.verdict == "inconclusive" and np.isnan([result.ratio, *result.ci95]).all()
+    assert result.candidate.median_ns == result.candidate.ci95_ns[0] == 0
+    assert "so there is no ratio" in str(result) and "too few" not in str(result)
+
+
 def test_setup_runs_before_every_call(gpu):
     log = []
     kernelscope.compare(
