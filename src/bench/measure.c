@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "bench/clock_warning.h"
 #include "bench/stopping.h"
 #include "bench/warnings.h"
 #include "kernelscope/session.h"
@@ -243,6 +244,9 @@ static ks_status measure(trial *test, ks_profile **profile) {
     if (status != KS_OK)
         return status;
     drop_warmup(test, *profile);
+    status = ks_narrow_clock_warning(*profile, (*profile)->regions.rows[0].start_ns);
+    if (status != KS_OK)
+        return status;
     return ks_profile_set(*profile, KS_SETTING_COUNTED,
                           test->options.count_copies ? KS_COUNTED_ALL : KS_COUNTED_KERNELS);
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "device/monitor.h"
 #include "doubles/doubles.h"
 #include "kernelscope/bench.h"
 #include "support/check.h"
@@ -77,6 +78,52 @@ static void sides_of_one_name_are_told_apart(void **state) {
     ks_comparison_free(comparison);
 }
 
+/* Up to two clock readings in MHz for each call. The first three calls are the warm-up. */
+typedef struct clock_script {
+    int mhz[13][2];
+    size_t call;
+    ks_watch *watch;
+} clock_script;
+
+static int launch_as_the_clock_moves(void *context) {
+    clock_script *script = context;
+    const int *mhz = script->mhz[script->call++];
+    int result = fake_launch(&old_kernel);
+    fake_synchronize();
+    for (size_t at = 0; at < 2 && mhz[at]; at++) {
+        fake_set("sm_mhz", mhz[at]);
+        assert_true(ks_watch_read_now(script->watch, &(ks_gpu_state){0}));
+    }
+    return result;
+}
+
+/* Gives the result as text, for the caller to free. */
+static char *bench_as_the_clock_moves(clock_script script) {
+    ks_benchmark *benchmark;
+    char *text;
+    assert_ok(ks_bench(&baseline, &brief, &benchmark, NULL)); /* which loads the driver */
+    ks_benchmark_free(benchmark);
+    assert_ok(ks_watch_open(0, NULL, NULL, &script.watch));
+    const ks_workload workload = {NULL, launch_as_the_clock_moves, &script};
+    assert_ok(ks_bench(&workload, &brief, &benchmark, NULL));
+    ks_watch_close(script.watch);
+    assert_ok(ks_benchmark_format(benchmark, &text));
+    ks_benchmark_free(benchmark);
+    return text;
+}
+
+static void only_a_clock_that_moves_after_the_warm_up_is_warned_of(void **state) {
+    (void)state;
+    char *text =
+        bench_as_the_clock_moves((clock_script){.mhz = {[2] = {1200, 1980}, [5] = {1950}}});
+    assert_null(strstr(text, "warning (clock)"));
+    ks_string_free(text);
+    text =
+        bench_as_the_clock_moves((clock_script){.mhz = {[2] = {1200, 1980}, [5] = {1980, 1500}}});
+    assert_non_null(strstr(text, "warning (clock): The SM clock moved between 1500 and 1980 MHz"));
+    ks_string_free(text);
+}
+
 static void a_failing_callback_ends_the_measurement(void **state) {
     (void)state;
     for (int call = 1; call <= 6; call++) {
@@ -151,6 +198,7 @@ int main(void) {
         TEST(a_c_program_gets_the_time_and_its_parts),
         TEST(a_comparison_can_be_read_again_from_its_profile),
         TEST(sides_of_one_name_are_told_apart),
+        TEST(only_a_clock_that_moves_after_the_warm_up_is_warned_of),
         TEST(a_failing_callback_ends_the_measurement),
         TEST(missing_arguments_are_refused),
         TEST(running_out_of_memory_is_an_error),
