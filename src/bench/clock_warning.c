@@ -3,14 +3,12 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Both as in device/conditions.c. */
-static const char KIND[] = "clock";
-static const int64_t STEADY_CLOCK_PERCENT = 5;
+#include "device/conditions.h"
 
 static bool drop_clock_warnings(ks_profile *profile) {
     size_t count = profile->warnings.count, kept = 0;
     for (size_t row = 0; row < count; row++)
-        if (strcmp(profile->warnings.rows[row].kind, KIND) != 0)
+        if (strcmp(profile->warnings.rows[row].kind, KS_WARNING_CLOCK) != 0)
             profile->warnings.rows[kept++] = profile->warnings.rows[row];
     profile->warnings.count = kept;
     return kept < count;
@@ -25,9 +23,9 @@ static ks_status warn_if_clock_moved(ks_profile *profile, int64_t device, int64_
         lowest = reading->sm_clock_khz < lowest ? reading->sm_clock_khz : lowest;
         highest = reading->sm_clock_khz > highest ? reading->sm_clock_khz : highest;
     }
-    if (!highest || 100 * (highest - lowest) <= STEADY_CLOCK_PERCENT * highest)
+    if (!highest || ks_clock_is_steady(lowest, highest))
         return KS_OK;
-    return ks_profile_warn(profile, KS_NONE, KIND,
+    return ks_profile_warn(profile, KS_NONE, KS_WARNING_CLOCK,
                            "The SM clock moved between %" PRId64 " and %" PRId64
                            " MHz after the warm-up, so times from different moments don't compare. "
                            "Raise warmup_s, or lock the clock: `nvidia-smi --lock-gpu-clocks`.",

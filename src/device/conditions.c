@@ -130,13 +130,17 @@ static void follow_clock(ks_conditions *conditions, const ks_gpu_state *reading)
         conditions->highest_khz = reading->sm_clock_khz;
 }
 
+bool ks_clock_is_steady(int64_t lowest_khz, int64_t highest_khz) {
+    return 100 * (highest_khz - lowest_khz) <= STEADY_CLOCK_PERCENT * highest_khz;
+}
+
 static ks_status warn_of_clock(ks_conditions *conditions, ks_profile *profile) {
     int64_t lowest = conditions->lowest_khz, highest = conditions->highest_khz;
-    if (100 * (highest - lowest) <= STEADY_CLOCK_PERCENT * highest || conditions->warned_of_clock ||
+    if (ks_clock_is_steady(lowest, highest) || conditions->warned_of_clock ||
         conditions->warned_of_throttling)
         return KS_OK;
     conditions->warned_of_clock = true;
-    return ks_profile_warn(profile, KS_NONE, "clock",
+    return ks_profile_warn(profile, KS_NONE, KS_WARNING_CLOCK,
                            "The SM clock moved between %" PRId64 " and %" PRId64
                            " MHz, so times from different moments don't compare. Warm the GPU up "
                            "first, or " LOCK_THE_CLOCK,

@@ -5,6 +5,8 @@
 #include "profile/profile.h"
 #include "vendor/driver.h"
 
+#define KS_WARNING_CLOCK "clock"
+
 typedef struct ks_conditions ks_conditions;
 
 /* Returns at once, and reads in the background. Without NVML there are simply no readings. */
@@ -13,5 +15,7 @@ void ks_conditions_close(ks_conditions *conditions);
 
 /* Moves the readings so far into the profile, with a warning for each that spoils a timing. */
 ks_status ks_conditions_record(ks_conditions *conditions, ks_profile *profile, int64_t device_row);
+
+bool ks_clock_is_steady(int64_t lowest_khz, int64_t highest_khz);
 
 #endif
