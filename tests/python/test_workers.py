@@ -1,5 +1,6 @@
 """Sweeps that are spread over executors and GPUs."""
 
+import importlib
 import os
 import signal
 import subprocess
@@ -233,6 +234,22 @@ def test_configs_share_objects_and_globals_with_the_function(gpu):
     """
     finished = doubles.run(code)
     assert finished.stdout == "101.0 210.0 300.0\n", finished.stderr
+
+
+def test_a_module_of_a_class_of_its_own_is_imported(gpu, monkeypatch, tmp_path):
+    code = """
+        import sys, types
+
+        class Settings(types.ModuleType):
+            size = property(lambda _: 5)
+
+        sys.modules[__name__] = Settings(__name__)
+    """
+    (tmp_path / "odd_settings.py").write_text(textwrap.dedent(code))
+    monkeypatch.syspath_prepend(tmp_path)
+    settings = importlib.import_module("odd_settings")
+    results = kernel(devices="all")(lambda: region("a", settings.size))()
+    assert results.to_dataframe()["AvgValue"].tolist() == [5]
 
 
 def test_what_a_worker_cannot_load_is_explained(gpu, monkeypatch):

@@ -1,6 +1,7 @@
 """Pickles functions, configs and errors for another process of the same sweep."""
 
 import functools
+import importlib
 import inspect
 import io
 import linecache
@@ -9,7 +10,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -59,6 +60,10 @@ class _Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
             value.__module__ == "__main__" or "<locals>" in value.__qualname__
         ):
             return _cached, (value.__wrapped__, value.cache_parameters())
+        # cloudpickle knows only plain modules, and torch.backends is of a class of its own.
+        module = value.__name__ if isinstance(value, ModuleType) else ""
+        if module and type(value) is not ModuleType and sys.modules.get(module) is value:
+            return importlib.import_module, (module,)
         function = wrapped_function(value)
         if function is None:
             return super().reducer_override(value)
