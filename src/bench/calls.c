@@ -9,6 +9,10 @@
 #include "analysis/sorted.h"
 #include "base/array.h"
 
+bool ks_is_transfer(const char *kind) {
+    return strcmp(kind, KS_ACTIVITY_COPY) == 0 || strcmp(kind, KS_ACTIVITY_MEMSET) == 0;
+}
+
 static const ks_field call_fields[] = {
     KS_FIELD(ks_call, region),  KS_FIELD(ks_call, launches), KS_FIELD(ks_call, time_ns),
     KS_FIELD(ks_call, span_ns), KS_FIELD(ks_call, host_ns),  KS_FIELD(ks_call, busy_ns),
@@ -62,8 +66,7 @@ static ks_status gather(const ks_profile *profile, const char *name, piece_list 
                            "Some work of '%s' has no start and end times. Measure it again, "
                            "without counters.",
                            name);
-        bool is_kernel = strcmp(activity->kind, KS_ACTIVITY_COPY) != 0 &&
-                         strcmp(activity->kind, KS_ACTIVITY_MEMSET) != 0;
+        bool is_kernel = !ks_is_transfer(activity->kind);
         status = ks_array_push(pieces, (piece){activity, KS_NONE, is_kernel});
     }
     if (status == KS_OK && !pieces->count)

@@ -31,4 +31,7 @@ void ks_calls_clear(ks_calls *calls);
 ks_status ks_calls_column(const ks_calls *calls, const char *column, double **values);
 ks_status ks_calls_median(const ks_calls *calls, const char *column, double *median);
 
+/* Whether an activity or a part of that kind is a copy or a memset. */
+bool ks_is_transfer(const char *kind);
+
 #endif

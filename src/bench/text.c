@@ -75,10 +75,6 @@ static const ks_field shown_fields[] = {
 };
 static const ks_schema shown_schema = KS_SCHEMA(parts, shown_part, shown_fields);
 
-static bool is_transfer(const ks_part *part) {
-    return strcmp(part->kind, KS_ACTIVITY_COPY) == 0 || strcmp(part->kind, KS_ACTIVITY_MEMSET) == 0;
-}
-
 static void add_parts(ks_text *text, const ks_calls *calls) {
     ks_table table = {.schema = &shown_schema};
     ks_status status = KS_OK;
@@ -91,7 +87,7 @@ static void add_parts(ks_text *text, const ks_calls *calls) {
             snprintf(transfer, sizeof transfer, "(%s of %" PRId64 " bytes)", part->kind,
                      part->bytes);
         const shown_part shown = {
-            .name = is_transfer(part) ? transfer : part->name,
+            .name = ks_is_transfer(part->kind) ? transfer : part->name,
             .grid = part->grid,
             .block = part->block,
             .per_call = part->per_call,

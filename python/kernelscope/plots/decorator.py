@@ -18,7 +18,7 @@ from kernelscope.plots.options import (
     picture_path,
     row_panel,
 )
-from kernelscope.sweep.errors import warn
+from kernelscope.sweep.errors import rescuing, warn
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -133,12 +133,8 @@ def _render(
         raise TypeError(_NEEDS_RESULTS)
     from kernelscope.plots.visualization import render
 
-    try:
+    with rescuing(results):
         render(results.to_dataframe(), arrangement, style, path, print_data=print_data)
-    except Exception as error:
-        # A sweep can take hours, and a mistake in its plot must not cost them.
-        vars(error)["profile"] = results
-        raise
 
 
 def _with_marked_panels(arrangement: Arrangement, sweep: Callable[..., object]) -> Arrangement:

@@ -1,8 +1,7 @@
 """One call of a decorated function, from its configs to its results."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,7 @@ from kernelscope.sweep.callbacks import name_of
 from kernelscope.sweep.combining import combine_kernels, store_combined
 from kernelscope.sweep.configs import Arguments, Parameters
 from kernelscope.sweep.deriving import check_arity, derive_metrics
-from kernelscope.sweep.errors import unknown_baseline, warn
+from kernelscope.sweep.errors import rescuing, unknown_baseline, warn
 from kernelscope.sweep.measuring import Config, Job, measure
 from kernelscope.sweep.options import Method, Options, Placement, Treatment
 from kernelscope.sweep.progress import Progress
@@ -95,16 +94,6 @@ def _write_frames(profile: Profile, prefix: str | None, tag: str, progress: Prog
         progress.say(f"wrote {path}")
 
 
-@contextmanager
-def _rescuing(profile: Profile) -> Iterator[None]:
-    """An error after the last launch carries what was measured, as its `profile`."""
-    try:
-        yield
-    except Exception as error:
-        vars(error)["profile"] = profile
-        raise
-
-
 def run_sweep(
     function: Callable[..., Any],
     parameters: Parameters,
@@ -131,7 +120,7 @@ def run_sweep(
     _store_arguments(tables, parameters.names, described)
     _pass_on_warnings(tables)
     profile = Profile(tables, Live([value for config in configs for value in config], collected))
-    with _rescuing(profile):
+    with rescuing(profile):
         _store_results(tables, configs, method, treatment)
         progress.finish(tables.row_count("activities"))
         if treatment.baseline is not None:

@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import FrameType
 
 from kernelscope.exceptions import UsageError
@@ -17,6 +18,16 @@ def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
     while frame and frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+@contextmanager
+def rescuing(profile: object) -> Iterator[None]:
+    """A sweep can take hours, so a later error carries what was measured, as its `profile`."""
+    try:
+        yield
+    except Exception as error:
+        vars(error)["profile"] = profile
+        raise
 
 
 def describe_error(error: BaseException) -> str:
