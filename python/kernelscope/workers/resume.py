@@ -117,17 +117,16 @@ class Journal:
     def _read(self, header: dict[str, Any]) -> dict[str, _Kept]:
         self._file.seek(0)
         first = self._file.readline(len(_line(header)) + (1 << 20))
-        is_all = not self._file.peek(1)
-        is_cut_off = (
-            is_all and not first.endswith(b"\n") and _OPENING.startswith(first[: len(_OPENING)])
-        )
-        found = {} if is_cut_off else self._parse_header(first)
-        if is_all:  # with no result to lose, a corrected function or option need not be refused
+        # With no result to lose, a corrected function or option need not be refused.
+        if not self._file.peek(1):
+            is_cut_off = not first.endswith(b"\n") and _OPENING.startswith(first[: len(_OPENING)])
+            if not is_cut_off:
+                self._parse_header(first)  # so that a foreign file is not overwritten
             self._file.truncate(0)
             self._file.write(_line(header))
             self._file.flush()
             return {}
-        self._check_header(found, header)
+        self._check_header(self._parse_header(first), header)
         kept: dict[str, _Kept] = {}
         whole_bytes = len(first)
         for number, line in enumerate(self._file, 2):

@@ -24,8 +24,7 @@ _Cached: Any = type(functools.cache(int))
 
 
 def _imported(module: str, name: str) -> Any:
-    __import__(module)
-    return getattr(sys.modules[module], name)
+    return getattr(importlib.import_module(module), name)
 
 
 def _jitted(kind: Any, function: Any, lines: list[str], options: dict[str, Any]) -> Any:
