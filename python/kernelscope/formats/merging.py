@@ -39,13 +39,15 @@ def _check_fit(joined: Tables, part: Tables) -> None:
 
 
 def _doubts(joined: Tables, part: Tables) -> Iterator[str]:
-    if ranks := _ranks(joined) & _ranks(part):
+    # The part comes first, as what is joined grows with every file.
+    if (own := _ranks(part)) and (ranks := own & _ranks(joined)):
         yield (
             f"Rank {min(ranks)} is in several files, and its times are added up, so it may seem "
             "the slowest. Give each process of a job its own RANK."
         )
-    earlier = _configs_with_labels(joined)
-    for arguments, label in _configs_with_labels(part).items():
+    labelled = _configs_with_labels(part)
+    earlier = _configs_with_labels(joined) if labelled else {}
+    for arguments, label in labelled.items():
         if arguments in earlier:
             yield (
                 f"The config ({label}) is in several files, and its runs are averaged together. "
