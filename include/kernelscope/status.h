@@ -35,7 +35,8 @@ typedef enum ks_status {
     KS_ERROR_LOST_DATA = 14,       /* records are missing, so no number would be right */
     KS_ERROR_THERMAL = 15,         /* the temperature can't be watched */
     KS_ERROR_COOLING_TIMEOUT = 16, /* the GPU stayed hot */
-    KS_ERROR_INTERRUPTED = 17      /* a signal ended a wait; call again to go on waiting */
+    KS_ERROR_INTERRUPTED = 17,     /* a signal ended a wait; call again to go on waiting */
+    KS_ERROR_NO_WORK = 18          /* what was to be measured ran nothing on the GPU */
 } ks_status;
 
 /* Launches the work to be measured, or prepares for it. Returns 0, as `cudaGetLastError()` does

@@ -33,6 +33,10 @@ class UnsupportedError(ProfilerException):
     """The work can't be measured correctly in the way that was asked for."""
 
 
+class NoWorkError(UnsupportedError):
+    """The function ran nothing on the GPU, as with an empty grid."""
+
+
 class LostDataError(ProfilerException):
     """Records went missing, so no number would be right."""
 

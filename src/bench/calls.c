@@ -70,7 +70,7 @@ static ks_status gather(const ks_profile *profile, const char *name, piece_list 
         status = ks_array_push(pieces, (piece){activity, KS_NONE, is_kernel});
     }
     if (status == KS_OK && !pieces->count)
-        return ks_fail(KS_ERROR_UNSUPPORTED,
+        return ks_fail(KS_ERROR_NO_WORK,
                        "'%s' launched no kernel, so there is nothing to time. Check that it does "
                        "its work on the GPU, launches it before it returns, and is not being "
                        "captured into a CUDA graph.",

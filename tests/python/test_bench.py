@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import kernelscope
-from kernelscope.exceptions import BusyError, LostDataError, UnsupportedError
+from kernelscope.exceptions import BusyError, LostDataError, NoWorkError, UnsupportedError
 from kernelscope.timing.results import CopyTime, KernelTime
 
 
@@ -172,9 +172,17 @@ def test_a_result_is_saved_as_a_profile(gpu, tmp_path):
     assert kernelscope.load(tmp_path / "work.json").samples().equals(result.profile.samples())
 
 
-def test_no_launch_is_an_error(gpu):
-    with pytest.raises(UnsupportedError, match="launched no kernel"):
-        kernelscope.bench(lambda: None)
+def test_no_launch_is_an_error(gpu, monkeypatch):
+    def idle():
+        pass
+
+    monkeypatch.delitem(sys.modules, "triton", raising=False)
+    with pytest.raises(NoWorkError, match="launched no kernel"):
+        kernelscope.bench(idle)
+    with pytest.raises(NoWorkError, match="'idle' launched no kernel"):
+        kernelscope.compare(gpu.launch, idle)
+    with pytest.raises(NoWorkError):
+        kernelscope.do_bench(idle, warmup=0)
 
 
 def test_lost_records_are_an_error(gpu):
@@ -297,8 +305,6 @@ def test_autotuning_on_an_empty_grid_uses_tritons_timer(gpu, triton):
 
     with pytest.warns(RuntimeWarning, match="Triton's own timer.*launched no kernel"):
         assert kernelscope.do_bench(lambda: None, warmup=0) == "events"
-    with pytest.raises(UnsupportedError, match="launched no kernel"):
-        kernelscope.bench(lambda: None)
     with pytest.raises(UnsupportedError, match="another cause"):
         kernelscope.do_bench(refused)
 

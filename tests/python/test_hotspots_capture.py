@@ -230,9 +230,9 @@ def capture_only(gpu):
 @pytest.mark.parametrize(
     ("work", "options", "error", "message"),
     [
-        (lambda gpu: None, {}, exceptions.UnsupportedError, "no kernel was launched"),
+        (lambda gpu: None, {}, exceptions.NoWorkError, "no kernel was launched"),
         (lambda gpu: gpu.launch("ncclDevKernel"), {}, exceptions.UnsupportedError, "collective"),
-        (capture_only, {"repeat": 1}, exceptions.UnsupportedError, "being captured"),
+        (capture_only, {"repeat": 1}, exceptions.NoWorkError, "being captured"),
         (lambda gpu: gpu.launch("a"), {"kernel": "b"}, ValueError, "were launched: a"),
         (lambda gpu: gpu.launch("a", 100), {"repeat": 1}, exceptions.LostDataError, "more repeats"),
         (lambda gpu: launcher(gpu, unnamed=100)(), {}, exceptions.LostDataError, "not recognise"),

@@ -28,6 +28,7 @@ _ERROR_OF_STATUS: dict[int, type[Exception]] = {
     14: exceptions.LostDataError,
     15: exceptions.ThermalControlError,
     16: exceptions.CoolingTimeoutError,
+    18: exceptions.NoWorkError,
 }
 
 

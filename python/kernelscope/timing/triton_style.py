@@ -11,11 +11,10 @@ import numpy as np
 
 from kernelscope._native.callbacks import Function
 from kernelscope.annotation import is_measuring
-from kernelscope.exceptions import BusyError, UnsupportedError
+from kernelscope.exceptions import BusyError, NoWorkError
 from kernelscope.timing.measure import bench
 
 _RETURN_MODES = ("min", "max", "mean", "median", "all")
-_NOTHING_TO_TIME = "launched no kernel, so there is nothing to time"  # from src/bench/calls.c
 
 
 def do_bench(
@@ -58,9 +57,7 @@ def do_bench(
             warmup_s=warmup / 1e3,
             budget_s=rep / 1e3,
         )
-    except (BusyError, UnsupportedError) as error:
-        if isinstance(error, UnsupportedError) and _NOTHING_TO_TIME not in str(error):
-            raise
+    except (BusyError, NoWorkError) as error:
         event_timer = _event_timer_instead(error)
         return event_timer(fn, warmup, rep, tensors, quantiles, return_mode)
 
@@ -86,7 +83,7 @@ def _fractions(quantiles: Iterable[float]) -> list[float]:
     return fractions
 
 
-def _event_timer_instead(cause: BusyError | UnsupportedError) -> Any:
+def _event_timer_instead(cause: BusyError | NoWorkError) -> Any:
     """A program that tunes with us must still run on an empty grid, or under any profiler.
 
     Tuning only has to rank the configs, which Triton's CUDA events can do without CUPTI.

@@ -156,10 +156,10 @@ static ks_status explain_no_kernels(const ks_sampling *sampling) {
                        "Only collective kernels were launched, and waiting for one can hang. If "
                        "each GPU has a process of its own, name one with `kernel` to sample it.");
     if (sampling->met_capture)
-        return ks_fail(KS_ERROR_UNSUPPORTED,
+        return ks_fail(KS_ERROR_NO_WORK,
                        "There is nothing to sample, as kernels were only launched while a graph "
                        "was being captured. Capture the graph beforehand, and measure its replay.");
-    return ks_fail(KS_ERROR_UNSUPPORTED,
+    return ks_fail(KS_ERROR_NO_WORK,
                    "There is nothing to sample, as no kernel was launched. Check that the function "
                    "runs its work on the GPU, and that it does so every time it is called.");
 }

@@ -53,7 +53,7 @@ static void a_comparison_can_be_read_again_from_its_profile(void **state) {
     assert_int_equal(ks_table_row_count(ks_profile_table(profile, "regions")), 20);
 
     ks_benchmark *again;
-    assert_fails(ks_benchmark_from_profile(profile, "other", &again), KS_ERROR_UNSUPPORTED,
+    assert_fails(ks_benchmark_from_profile(profile, "other", &again), KS_ERROR_NO_WORK,
                  "other");
     assert_ok(ks_benchmark_from_profile(profile, "candidate", &again));
     ks_profile_free(profile);

@@ -11,7 +11,7 @@ import kernelscope
 from gpu.hotspots.program import HERE, Program, shares
 from gpu.measuring import INSTRUCTIONS, samples_of
 from kernelscope import hotspots
-from kernelscope.exceptions import UnsupportedError
+from kernelscope.exceptions import NoWorkError
 
 
 def heavy_share(spots):
@@ -92,7 +92,7 @@ def test_many_launches(known):
 
 
 def test_launching_nothing_is_an_error(known):
-    with pytest.raises(UnsupportedError, match="no kernel was launched"):
+    with pytest.raises(NoWorkError, match="no kernel was launched"):
         hotspots(lambda: None)
 
 
