@@ -56,6 +56,7 @@ typedef struct ks_session_options {
     /* Take CUPTI from a subscriber that still holds it. Set this only when that profiler is known
      * to be idle, as it loses whatever it was recording. */
     bool take_over;
+    size_t idle_processes; /* others known to have the GPU open but not to use it: no warning */
 } ks_session_options;
 
 /* `options` may be NULL. CUDA may or may not have started. Metric names are checked here. */

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "bench/clock_warning.h"
 #include "bench/stopping.h"
 #include "bench/warnings.h"
-#include "kernelscope/session.h"
+#include "capture/session.h"
 
 static const double BENCH_BUDGET_S = 0.5, COMPARE_BUDGET_S = 2, WARMUP_S = 0.002;
 
@@ -149,9 +148,11 @@ static ks_status warm_up(trial *test) {
     int64_t start_ns = ks_steady_ns();
     ks_status status = KS_OK;
     size_t run = 0;
+    ks_session_set_warmup_end(test->session, INT64_MAX);
     while (status == KS_OK &&
            (run < WARMUP_RUNS || seconds_since(start_ns) < test->options.warmup_s))
         status = measure_run(test, run++);
+    ks_session_set_warmup_end(test->session, ks_wall_ns());
     test->warmup_regions = run * test->workload_count;
     return status;
 }
@@ -244,9 +245,6 @@ static ks_status measure(trial *test, ks_profile **profile) {
     if (status != KS_OK)
         return status;
     drop_warmup(test, *profile);
-    status = ks_narrow_clock_warning(*profile, (*profile)->regions.rows[0].start_ns);
-    if (status != KS_OK)
-        return status;
     return ks_profile_set(*profile, KS_SETTING_COUNTED,
                           test->options.count_copies ? KS_COUNTED_ALL : KS_COUNTED_KERNELS);
 }

@@ -37,7 +37,7 @@ ks_status ks_gpus_use(ks_gpus *gpus, CUdevice device, int64_t *row) {
     if (status == KS_OK && gpus->lock_clocks)
         status = ks_clock_lock_acquire(device, &gpu.clock_lock);
     if (status == KS_OK)
-        status = ks_conditions_open(device, &gpu.conditions);
+        status = ks_conditions_open(device, &gpus->allowed, &gpu.conditions);
     if (status == KS_OK)
         status = ks_array_push(&gpus->gpus, gpu);
     if (status != KS_OK)

@@ -24,6 +24,7 @@ typedef struct ks_context {
 typedef struct ks_gpus {
     ks_profile *profile;
     bool lock_clocks, are_counted;
+    ks_allowances allowed;
     KS_ARRAY(ks_gpu) gpus;
     KS_ARRAY(ks_context) contexts;
 } ks_gpus;

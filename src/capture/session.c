@@ -21,6 +21,10 @@ void ks_session_await_launches(ks_session *session) {
         pthread_cond_wait(&session->launch_ended, &session->lock);
 }
 
+void ks_session_set_warmup_end(ks_session *session, int64_t end_ns) {
+    session->capture.gpus.allowed.warmup_end_ns = end_ns;
+}
+
 /* Takes the lock if the session can go on, with a region open or not as the caller needs. */
 static ks_status enter(ks_session *session, bool in_region) {
     if (!session)

@@ -32,6 +32,9 @@ void ks_session_unlock(ks_session *session);
 /* With the lock held, waits until no other thread is in the middle of a measured launch. */
 void ks_session_await_launches(ks_session *session);
 
+/* A clock that moves before this wall time is warming up, and gets no warning. */
+void ks_session_set_warmup_end(ks_session *session, int64_t end_ns);
+
 /* Ends measuring and lets go of the GPU and CUPTI. The profile stays. */
 void ks_session_stop(ks_session *session);
 

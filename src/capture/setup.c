@@ -112,8 +112,11 @@ static ks_status ignore_kernels(ks_capture *capture, const ks_session_options *o
 static ks_status start(ks_session *session, const ks_session_options *options) {
     ks_capture *capture = &session->capture;
     ks_status status = ks_profile_new(&capture->profile);
-    capture->gpus =
-        (ks_gpus){capture->profile, .lock_clocks = options->clock_control == KS_CLOCK_BASE};
+    capture->gpus = (ks_gpus){
+        .profile = capture->profile,
+        .lock_clocks = options->clock_control == KS_CLOCK_BASE,
+        .allowed.idle_processes = options->idle_processes,
+    };
     if (status == KS_OK)
         status = ignore_kernels(capture, options);
     if (status == KS_OK)

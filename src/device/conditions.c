@@ -18,6 +18,7 @@ enum {
 
 struct ks_conditions {
     ks_watch *watch;
+    const ks_allowances *allowed;
     int64_t lowest_khz, highest_khz; /* of the SM clock, while the GPU was not idle */
     bool warned_of_throttling, warned_of_clock, warned_of_processes;
     size_t count; /* this and the readings are under the monitor's lock */
@@ -75,13 +76,18 @@ static void keep_reading(void *context, const ks_gpu_state *reading) {
     conditions->readings[conditions->count++] = *reading;
 }
 
-ks_status ks_conditions_open(CUdevice device, ks_conditions **conditions) {
+ks_status ks_conditions_open(CUdevice device, const ks_allowances *allowed,
+                             ks_conditions **conditions) {
+    *conditions = NULL;
     ks_conditions *opened = calloc(1, sizeof *opened);
-    ks_status status =
-        opened ? ks_watch_open(device, keep_reading, opened, &opened->watch) : ks_out_of_memory();
-    if (status != KS_OK)
+    if (!opened)
+        return ks_out_of_memory();
+    opened->allowed = allowed;
+    ks_status status = ks_watch_open(device, keep_reading, opened, &opened->watch);
+    if (status == KS_OK)
+        *conditions = opened;
+    else
         free(opened);
-    *conditions = status == KS_OK ? opened : NULL;
     return status;
 }
 
@@ -104,7 +110,9 @@ static ks_status warn_of_throttling(ks_conditions *conditions, ks_profile *profi
 
 static ks_status warn_of_processes(ks_conditions *conditions, ks_profile *profile,
                                    const ks_condition *row) {
-    if (row->other_processes <= 0 || conditions->warned_of_processes)
+    bool are_expected = row->other_processes == KS_NONE ||
+                        (size_t)row->other_processes <= conditions->allowed->idle_processes;
+    if (are_expected || conditions->warned_of_processes)
         return KS_OK;
     conditions->warned_of_processes = true;
     return ks_profile_warn(profile, KS_NONE, "other_processes",
@@ -130,20 +138,16 @@ static void follow_clock(ks_conditions *conditions, const ks_gpu_state *reading)
         conditions->highest_khz = reading->sm_clock_khz;
 }
 
-bool ks_clock_is_steady(int64_t lowest_khz, int64_t highest_khz) {
-    return 100 * (highest_khz - lowest_khz) <= STEADY_CLOCK_PERCENT * highest_khz;
-}
-
 static ks_status warn_of_clock(ks_conditions *conditions, ks_profile *profile) {
     int64_t lowest = conditions->lowest_khz, highest = conditions->highest_khz;
-    if (ks_clock_is_steady(lowest, highest) || conditions->warned_of_clock ||
-        conditions->warned_of_throttling)
+    bool is_steady = 100 * (highest - lowest) <= STEADY_CLOCK_PERCENT * highest;
+    if (is_steady || conditions->warned_of_clock || conditions->warned_of_throttling)
         return KS_OK;
     conditions->warned_of_clock = true;
-    return ks_profile_warn(profile, KS_NONE, KS_WARNING_CLOCK,
+    return ks_profile_warn(profile, KS_NONE, "clock",
                            "The SM clock moved between %" PRId64 " and %" PRId64
                            " MHz, so times from different moments don't compare. Warm the GPU up "
-                           "first, or " LOCK_THE_CLOCK,
+                           "first (warmup_s in bench), or " LOCK_THE_CLOCK,
                            lowest / 1000, highest / 1000);
 }
 
@@ -151,7 +155,8 @@ static ks_status record_reading(ks_conditions *conditions, ks_profile *profile, 
                                 const ks_gpu_state *reading) {
     char causes[CAUSES_SIZE];
     name_causes(reading, causes);
-    if (!is_before_any_work(profile, reading))
+    if (reading->time_ns >= conditions->allowed->warmup_end_ns &&
+        !is_before_any_work(profile, reading))
         follow_clock(conditions, reading);
     ks_condition row = {.device = device_row,
                         .time_ns = reading->time_ns,

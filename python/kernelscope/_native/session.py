@@ -40,6 +40,7 @@ class SessionOptions(ctypes.Structure):
         ("thermal", POINTER(ThermalOptions)),
         ("record_copies", c_bool),
         ("take_over", c_bool),
+        ("idle_processes", c_size_t),
     )
 
 
@@ -56,6 +57,7 @@ class Session:
         clock_control: str = "none",
         thermal: ThermalOptions | None = None,
         record_copies: bool = False,
+        idle_processes: int = 0,
     ) -> None:
         if clock_control == "base":
             restore_clocks_at_exit()
@@ -71,6 +73,7 @@ class Session:
             clock_control=CLOCK_CONTROLS.index(clock_control),
             thermal=ctypes.pointer(thermal or ThermalOptions()),
             record_copies=record_copies,
+            idle_processes=idle_processes,
         )
 
     def __enter__(self) -> "Session":

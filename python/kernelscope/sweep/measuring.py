@@ -32,6 +32,8 @@ class Job:
     function: Callable[..., Any]
     parameters: Parameters
     method: Method
+    idle_processes: int = 0
+    """Others that have the GPU open, but are known to wait for its lock."""
 
     def with_method(self, **changes: Any) -> "Job":
         return replace(self, method=replace(self.method, **changes))
@@ -159,6 +161,7 @@ def _measure(job: Job, configs: Sequence[Config], watcher: Watcher) -> tuple[Tab
         replay_mode=method.replay_mode,
         clock_control=method.clock_control,
         thermal=native_options(method.thermal),
+        idle_processes=job.idle_processes,
     ) as session:
         measurement = _Measurement(job, session, watcher)
         measurement.collection.collect(CollectionScope.ONCE)

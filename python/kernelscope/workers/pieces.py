@@ -24,16 +24,6 @@ def _with_table(tables: Tables, replaced: str, columns: ColumnsLike) -> Tables:
     return copy
 
 
-def _without_warning_of(idle_processes: int, tables: Tables) -> Tables:
-    if not idle_processes or (tables["conditions"]["other_processes"] > idle_processes).any():
-        return tables
-    found = tables["warnings"]
-    kept = found["kind"] != "other_processes"
-    if kept.all():
-        return tables
-    return _with_table(tables, "warnings", {name: cells[kept] for name, cells in found.items()})
-
-
 @dataclass
 class Piece:
     profile: str
@@ -104,11 +94,10 @@ class PieceMaker:
         return Piece(to_json(made), self._gpu)
 
     def measure(self, config: Config, idle_processes: int = 0) -> Piece:
-        """`idle_processes` have the GPU open, but are known to wait for its lock."""
         started = time.monotonic()
+        job = dataclasses.replace(self._job, idle_processes=idle_processes)
         with warnings.catch_warnings(record=True) as caught:
-            tables, _ = measure(self._job, [config], _Unwatched())
-        tables = _without_warning_of(idle_processes, tables)
+            tables, _ = measure(job, [config], _Unwatched())
         merge(self._made, tables)
         told = dict.fromkeys((str(one.message), _builtin(one.category)) for one in caught)
         return Piece(

@@ -53,8 +53,7 @@ static void a_comparison_can_be_read_again_from_its_profile(void **state) {
     assert_int_equal(ks_table_row_count(ks_profile_table(profile, "regions")), 20);
 
     ks_benchmark *again;
-    assert_fails(ks_benchmark_from_profile(profile, "other", &again), KS_ERROR_NO_WORK,
-                 "other");
+    assert_fails(ks_benchmark_from_profile(profile, "other", &again), KS_ERROR_NO_WORK, "other");
     assert_ok(ks_benchmark_from_profile(profile, "candidate", &again));
     ks_profile_free(profile);
     char *first, *second;
@@ -98,14 +97,16 @@ static int launch_as_the_clock_moves(void *context) {
 }
 
 /* Gives the result as text, for the caller to free. */
-static char *bench_as_the_clock_moves(clock_script script) {
+static char *bench_as_the_clock_moves(clock_script script, bool warm_cache) {
+    ks_bench_options options = brief;
+    options.warm_cache = warm_cache;
     ks_benchmark *benchmark;
     char *text;
     assert_ok(ks_bench(&baseline, &brief, &benchmark, NULL)); /* which loads the driver */
     ks_benchmark_free(benchmark);
     assert_ok(ks_watch_open(0, NULL, NULL, &script.watch));
     const ks_workload workload = {NULL, launch_as_the_clock_moves, &script};
-    assert_ok(ks_bench(&workload, &brief, &benchmark, NULL));
+    assert_ok(ks_bench(&workload, &options, &benchmark, NULL));
     ks_watch_close(script.watch);
     assert_ok(ks_benchmark_format(benchmark, &text));
     ks_benchmark_free(benchmark);
@@ -114,14 +115,17 @@ static char *bench_as_the_clock_moves(clock_script script) {
 
 static void only_a_clock_that_moves_after_the_warm_up_is_warned_of(void **state) {
     (void)state;
-    char *text =
-        bench_as_the_clock_moves((clock_script){.mhz = {[2] = {1200, 1980}, [5] = {1950}}});
-    assert_null(strstr(text, "warning (clock)"));
-    ks_string_free(text);
-    text =
-        bench_as_the_clock_moves((clock_script){.mhz = {[2] = {1200, 1980}, [5] = {1980, 1500}}});
-    assert_non_null(strstr(text, "warning (clock): The SM clock moved between 1500 and 1980 MHz"));
-    ks_string_free(text);
+    const clock_script settles = {.mhz = {[1] = {1200, 1980}, [2] = {1200, 1980}, [5] = {1950}}},
+                       moves = {.mhz = {[2] = {1200, 1980}, [5] = {1980, 1500}}};
+    /* With a warm cache, readings are recorded at each call, so also during the warm-up. */
+    for (int warm_cache = 0; warm_cache < 2; warm_cache++) {
+        char *text = bench_as_the_clock_moves(settles, warm_cache);
+        assert_null(strstr(text, "warning (clock)"));
+        ks_string_free(text);
+        text = bench_as_the_clock_moves(moves, warm_cache);
+        assert_non_null(strstr(text, "(clock): The SM clock moved between 1500 and 1980 MHz"));
+        ks_string_free(text);
+    }
 }
 
 static void a_failing_callback_ends_the_measurement(void **state) {

@@ -15,6 +15,8 @@ typedef struct measurement {
     ks_watch *watch;
 } measurement;
 
+static ks_allowances allowed;
+
 static void take_reading(const measurement *run) {
     assert_true(ks_watch_read_now(run->watch, &(ks_gpu_state){0}));
 }
@@ -22,11 +24,12 @@ static void take_reading(const measurement *run) {
 /* The first reading replaces whatever the test before left as the latest. */
 static measurement begin(void) {
     measurement run;
+    allowed = (ks_allowances){0};
     assert_ok(ks_profile_new(&run.profile));
     assert_ok(ks_device_record(run.profile, 0, &(int64_t){0}));
     assert_ok(ks_watch_open(0, NULL, NULL, &run.watch));
     take_reading(&run);
-    assert_ok(ks_conditions_open(0, &run.conditions));
+    assert_ok(ks_conditions_open(0, &allowed, &run.conditions));
     return run;
 }
 
@@ -117,6 +120,18 @@ static void other_processes_are_counted_whatever_their_pids(void **state) {
     end(&run, "other_processes", "2 other processes");
 }
 
+static void only_processes_beyond_the_idle_ones_are_warned_of(void **state) {
+    (void)state;
+    measurement run = begin();
+    allowed.idle_processes = 2;
+    fake_set("processes", 3);
+    assert_int_equal(record(&run)->other_processes, 2);
+    assert_int_equal(run.profile->warnings.count, 0);
+    fake_set("processes", 4);
+    record(&run);
+    end(&run, "other_processes", "3 other processes");
+}
+
 static void a_figure_that_nvml_withholds_is_absent(void **state) {
     (void)state;
     measurement run = begin();
@@ -166,6 +181,7 @@ int main(void) {
         ON_DOUBLES(a_moving_clock_is_warned_of),
         ON_DOUBLES(a_low_clock_before_the_first_kernel_is_no_concern),
         ON_DOUBLES(other_processes_are_counted_whatever_their_pids),
+        ON_DOUBLES(only_processes_beyond_the_idle_ones_are_warned_of),
         ON_DOUBLES(a_figure_that_nvml_withholds_is_absent),
         ON_DOUBLES(a_long_measurement_stays_small_and_keeps_its_worst_moment),
         ON_DOUBLES(each_gpu_and_the_process_get_one_row),
