@@ -99,4 +99,8 @@ KS_API ks_status ks_hotspots_format(const ks_profile *profile, char **text);
  * nanoseconds. Free it with ks_string_free. */
 KS_API ks_status ks_hotspots_fold(const ks_profile *profile, char **text);
 
+/* The file in a row of the table "sources", with each line ended by "\n". A line on which the
+ * profile's versions of that file differ is empty. Free it with ks_string_free. */
+KS_API ks_status ks_hotspots_source(const ks_profile *profile, int64_t source, char **text);
+
 #endif

@@ -14,6 +14,7 @@ from kernelscope._native import hotspots as analysis
 from kernelscope._native.merge import merge
 from kernelscope._native.profile import Tables
 from kernelscope.exceptions import FormatError
+from kernelscope.reporting.sections.hotspots import section
 
 
 @dataclass
@@ -183,18 +184,31 @@ def test_a_line_inside_itself_counts_once():
     assert lines.TotalPct.tolist() == [100, 100]
 
 
+def source_in_the_page(spots):
+    (file,) = section(spots.profile.tables).widgets[0]["files"]
+    return ["".join(text for _, text in line) for line in file["lines"].values()]
+
+
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_lines_have_their_source(ending):
     ops = [Op(f"k:{line}", {"drain": 10 - line}) for line in (1, 3, 4)]
-    lines = program(ops, source=ending.join(["\tfirst", "", "  third é"])).lines()
-    assert lines.Source.tolist() == ["first", "third é", ""]
+    spots = program(ops, source=ending.join(["\tfirst", "", "  third é"]))
+    assert spots.lines().Source.tolist() == ["first", "third é", ""]
+    assert source_in_the_page(spots) == ["    first", "", "  third é"]
 
 
 def test_a_line_that_differs_between_merged_versions_of_a_file_has_no_text():
     ops = [Op("k:1", {"drain": 2}), Op("k:2", {"drain": 1})]
-    spots = program(ops, source="same\nold")
-    merge(spots.profile.tables, program(ops, source="same\nnew").profile.tables)
+    spots = program(ops, source="same\nold\nindented\nremoved")
+    merge(spots.profile.tables, program(ops, source="same\r\nnew\r\n  indented").profile.tables)
     assert spots.profile.hotspots().lines().Source.tolist() == ["same", ""] * 2
+    assert source_in_the_page(spots) == ["same", "", "indented", ""]
+
+
+@pytest.mark.parametrize("row", [-1, 1])
+def test_a_source_that_the_profile_lacks_is_refused(row):
+    with pytest.raises(ValueError, match=f"no source {row}"):
+        analysis.source(program([Op("k:1", {"drain": 1})]).profile.tables, row)
 
 
 def test_a_stray_line_does_not_move_a_function_from_its_definition():

@@ -18,7 +18,6 @@ from kernelscope.demo.tour import RECORDINGS
 from kernelscope.reporting import comparison_page, profile_page, wording
 from kernelscope.reporting.excerpts import excerpt
 from kernelscope.reporting.profile import describe_profile
-from kernelscope.reporting.sections.hotspots import _agreed_texts
 from reports import edited, program, rows, widgets
 
 TRANSPOSE = RECORDINGS / "transpose.json"
@@ -186,9 +185,9 @@ def test_many_ranges_are_counted_though_only_the_largest_are_read(tmp_path, caps
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.text("a \t\r\f\"'/*#\\<é\ufeff", max_size=12), min_size=1, max_size=8))
+@given(st.lists(st.text("a \t\f\"'/*#\\<é\ufeff", max_size=12), min_size=1, max_size=8))
 def test_colouring_changes_no_character_and_no_line_number(lines):
-    expected = [wording.name(line.removesuffix("\r").expandtabs(4)) for line in lines]
+    expected = [wording.name(line.expandtabs(4)) for line in lines]
     for path in ("k.cu", "k.py"):
         shown = excerpt(path, "\n".join(lines) + "\n", {1})
         assert ["".join(text for _, text in line) for line in shown.values()] == expected
@@ -198,9 +197,9 @@ def test_only_source_near_the_sampled_lines_goes_into_the_page():
     assert list(excerpt("k.cu", "x\n" * 1_000, {-1, 500, 2_000})) == list(range(488, 513))
 
 
-def test_a_page_shows_only_the_lines_on_which_a_files_versions_agree():
-    sources = {"path": ["k.cu", "k.cu", "l.cu"], "text": ["a\nb\nc", "a\nB\nc\nd", "e"]}
-    assert _agreed_texts(sources) == {"k.cu": "a\n\nc", "l.cu": "e"}
+def test_a_line_is_marked_only_if_it_is_cut():
+    shown = excerpt("k.cu", f"{'x' * 400}\n{'x' * 401}\n", {1})
+    assert shown == {1: [("", "x" * 400)], 2: [("", "x" * 400 + "\u2026")]}
 
 
 def test_a_page_without_charts_needs_no_plotly(monkeypatch, tmp_path):

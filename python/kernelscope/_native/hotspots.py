@@ -1,7 +1,7 @@
 """The analyses of a profile's samples."""
 
 import os
-from ctypes import c_char_p, c_void_p
+from ctypes import c_char_p, c_int64, c_void_p
 
 from kernelscope._native.library import call_for_text, checked
 from kernelscope._native.profile import Tables
@@ -14,6 +14,7 @@ _stalls = checked("ks_hotspots_stalls", c_void_p, c_void_p)
 _instructions = checked("ks_hotspots_instructions", c_void_p, c_char_p, c_void_p)
 _format = checked("ks_hotspots_format", c_void_p, c_void_p)
 _fold = checked("ks_hotspots_fold", c_void_p, c_void_p)
+_source = checked("ks_hotspots_source", c_void_p, c_int64, c_void_p)
 
 
 def kernels(tables: Tables) -> Columns:
@@ -42,3 +43,7 @@ def tree(tables: Tables) -> str:
 
 def folded(tables: Tables) -> str:
     return call_for_text(_fold, tables)
+
+
+def source(tables: Tables, row: int) -> str:
+    return call_for_text(_source, tables, row)

@@ -22,7 +22,7 @@ _CLASSES = {
 
 def excerpt(path: str, text: str, wanted: set[int]) -> dict[int, Line]:
     """The wanted lines and their neighbours, by number."""
-    # Compilers count newlines alone, where splitlines() would also break at a form feed.
+    # Not splitlines(), which also breaks at a form feed, where no compiler does.
     lines = text.removesuffix("\n").split("\n") if text else []
     present = {number for number in wanted if 1 <= number <= len(lines)}
     context = min(_CONTEXT_LINES, _MOST_LINES // (2 * len(present) + 1))
@@ -37,8 +37,7 @@ def excerpt(path: str, text: str, wanted: set[int]) -> dict[int, Line]:
 
 
 def _printable(line: str) -> str:
-    cut = line.removesuffix("\r")[:_LONGEST_LINE]
-    return visible(cut.expandtabs(4)) + "\u2026" * (len(line) > _LONGEST_LINE + 1)
+    return visible(line[:_LONGEST_LINE].expandtabs(4)) + "\u2026" * (len(line) > _LONGEST_LINE)
 
 
 def _tokens(path: str, lines: list[str]) -> Iterator[Line]:

@@ -86,6 +86,10 @@ static ks_status analyse_every_way(void *profile) {
         status = printers[at](profile, &text);
         ks_string_free(text);
     }
+    char *source = NULL;
+    if (status == KS_OK)
+        status = ks_hotspots_source(profile, 0, &source);
+    ks_string_free(source);
     return status;
 }
 
@@ -95,6 +99,9 @@ static void each_allocation_of_an_analysis_can_fail(void **state) {
     ks_profile *profile;
     assert_ok(ks_hotspots_measure(launch_calls, NULL, &options, &profile));
     assert_true(profile->sampling.routines.count > 2);
+    const char *file = profile->sampling.frames.rows[0].file;
+    assert_ok(ks_table_push(&profile->sampling.sources.table, &(ks_source){file, "a\nb"}));
+    assert_ok(ks_table_push(&profile->sampling.sources.table, &(ks_source){file, "a\nc"}));
     fail_each_allocation(analyse_every_way, profile);
     ks_profile_free(profile);
 }

@@ -159,27 +159,15 @@ def _stalls(states: list[_Row]) -> list[tuple[str, float, str]]:
     return [(state, round(share, 3), wording.percent(share)) for state, share in shares]
 
 
-def _agreed_texts(sources: Columns) -> dict[str, str]:
-    """A merged profile may hold several versions of a file. Lines where they differ are blank."""
-    texts: dict[str, str] = {}
-    for path, text in zip(sources["path"], sources["text"], strict=True):
-        if texts.setdefault(path, text) != text:
-            pairs = zip(texts[path].split("\n"), text.split("\n"), strict=False)
-            texts[path] = "\n".join(line if line == other else "" for line, other in pairs)
-    return texts
-
-
 def _sources(profile: Tables, files: dict[str, int], trees: list[Widget]) -> list[Widget]:
     """Files come in the order of the kernels' time, so it is the least of them that may not fit."""
     wanted: list[set[int]] = [set() for _ in files]
     for tree in trees:
         for place in (*tree["frames"], *tree["lines"]):
             wanted[place["file"]].add(place["line"])
-    texts = _agreed_texts(profile["sources"])
-    excerpts = tables.within(
-        _MOST_SOURCE_BYTES,
-        (excerpt(path, texts.get(path, ""), wanted[at]) for path, at in files.items()),
-    )
+    rows = {path: row for row, path in enumerate(profile["sources"]["path"])}
+    texts = (analysis.source(profile, rows[path]) if path in rows else "" for path in files)
+    excerpts = tables.within(_MOST_SOURCE_BYTES, map(excerpt, files, texts, wanted))
     return [
         {"path": wording.name(path), "lines": excerpts[at] if at < len(excerpts) else {}}
         for path, at in files.items()
