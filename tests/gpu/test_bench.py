@@ -144,6 +144,16 @@ def test_triton_autotunes_with_do_bench_also_inside_our_measurements(torch):
     assert tuned_chain.best_config.kwargs == {"STEPS": 20_000}
 
 
+def test_triton_autotunes_on_an_empty_grid(torch):
+    pytest.importorskip("triton")
+    from gpu.tuned import tuned_chain
+
+    x = torch.zeros(1, device="cuda")
+    with pytest.warns(RuntimeWarning, match="Triton's own timer.*launched no kernel"):
+        tuned_chain[(0,)](x, 7)
+    assert x.item() == 0
+
+
 def test_the_fixture_passes_the_same_kernel_and_fails_a_slower_one(tmp_path):
     (tmp_path / "test_speed.py").write_text(
         "import os\n"

@@ -107,6 +107,18 @@ def test_a_sweep_that_is_killed_halfway_resumes(tmp_path):
     assert (frame["AvgValue"] // 10_000).tolist() == frame["n"].tolist() == list(range(1, 21))
 
 
+def test_a_function_may_change_pytorchs_backend_settings(torch):
+    @kernel(configs=[False, True], devices="all", runs=3, warmup=1, combine_kernel_metrics=max)
+    def body(tf32):
+        torch.backends.cuda.matmul.allow_tf32 = tf32
+        a = torch.ones(2048, 2048, device="cuda")
+        with kernelscope.annotate("matmul"):
+            a @ a
+
+    exact_ns, tf32_ns = body().to_dataframe()["AvgValue"]
+    assert tf32_ns < exact_ns or torch.cuda.get_device_capability() < (8, 0)
+
+
 def test_a_triton_kernel_travels_from_a_script(tmp_path):
     pytest.importorskip("triton")
     code = """

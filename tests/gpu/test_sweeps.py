@@ -8,7 +8,7 @@ import pytest
 
 import kernelscope
 import nsight
-from gpu.measuring import DRAM_READ, MANY_PASSES, TIME
+from gpu.measuring import DRAM_READ, INSTRUCTIONS, MANY_PASSES, MIB, TIME
 
 kernel = functools.partial(nsight.analyze.kernel, verbosity=nsight.VerbosityLevel.SILENT)
 ELEMENTWISE = "vectorized_elementwise_kernel"
@@ -125,6 +125,23 @@ def test_automatic_runs_settle_on_a_steady_kernel(kernels):
     frame = results.to_dataframe()
     assert frame["NumRuns"].between(8, 100).all()
     assert (frame["AvgValue"] - frame["ns"]).between(0, 1200).all()
+
+
+@pytest.mark.parametrize("replay_mode", ["function", "range"])
+def test_automatic_runs_repeat_each_batch_for_every_pass(kernels, replay_mode):
+    size = 8 * MIB
+    with kernels.zeros(size) as data:
+
+        @kernel(runs="auto", metrics=[INSTRUCTIONS, *MANY_PASSES[4:]], replay_mode=replay_mode)
+        def increment():
+            with nsight.annotate("in place"):
+                kernels.increment(data, size)
+
+        results = increment()
+        counts, passes = results.samples()[INSTRUCTIONS], int(results.tables.setting("passes"))
+        assert passes > 1 and len(counts) >= 3
+        assert counts.to_numpy() == pytest.approx(counts.median(), rel=0.01)
+        assert kernels.int_at(data) == passes * len(counts)
 
 
 def test_a_sweep_has_hotspots_for_each_config(kernels):

@@ -305,6 +305,23 @@ def test_a_first_run_that_compiles_does_not_spend_the_budget(gpu, clock):
     assert body().to_dataframe()["NumRuns"].tolist() == [8, 8]
 
 
+@pytest.mark.filterwarnings("error:runs=")
+@pytest.mark.parametrize("replay_mode", ["function", "range"])
+def test_automatic_runs_repeat_each_batch_for_every_pass(gpu, clock, replay_mode):
+    metrics = [TIME, "smsp__sass_inst_executed_op_shared_ld.sum"]
+
+    @kernel(configs=[20_000, 30_000], runs="auto", metrics=metrics, replay_mode=replay_mode)
+    def body(ns):
+        calls.append(ns)
+        region("a", ns)
+
+    calls = []
+    results = body()
+    passes = int(results.tables.setting("passes"))
+    assert results.samples()[TIME].tolist() == [20_000] * 8 + [30_000] * 8
+    assert passes > 1 and calls == [20_000] * 8 * passes + [30_000] * 8 * passes
+
+
 @pytest.mark.parametrize(("seconds_a_run", "runs", "unsettled"), [(2, 3, "ab"), (0.08, 13, "b")])
 def test_automatic_runs_stop_and_warn_when_the_time_is_spent(
     gpu, clock, seconds_a_run, runs, unsettled
