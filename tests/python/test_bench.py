@@ -305,6 +305,8 @@ def test_autotuning_on_an_empty_grid_uses_tritons_timer(gpu, triton):
 
     with pytest.warns(RuntimeWarning, match="Triton's own timer.*launched no kernel"):
         assert kernelscope.do_bench(lambda: None, warmup=0) == "events"
+    with pytest.raises(UnsupportedError, match="launched no kernel"):
+        kernelscope.bench(lambda: None)
     with pytest.raises(UnsupportedError, match="another cause"):
         kernelscope.do_bench(refused)
 

@@ -205,6 +205,13 @@ def test_a_line_that_differs_between_merged_versions_of_a_file_has_no_text():
     assert source_in_the_page(spots) == ["same", "", "indented", ""]
 
 
+def test_only_versions_of_the_same_file_have_to_agree():
+    tables = Tables()
+    texts = ["a\nb\nc", "a\nB\nc\nd", "e"]
+    tables.append("sources", {"path": ["k.cu", "k.cu", "l.cu"], "text": texts})
+    assert [analysis.source(tables, row) for row in range(3)] == ["a\n\nc\n", "a\n\nc\n", "e\n"]
+
+
 @pytest.mark.parametrize("row", [-1, 1])
 def test_a_source_that_the_profile_lacks_is_refused(row):
     with pytest.raises(ValueError, match=f"no source {row}"):

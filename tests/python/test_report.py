@@ -185,7 +185,7 @@ def test_many_ranges_are_counted_though_only_the_largest_are_read(tmp_path, caps
 
 
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.text("a \t\f\"'/*#\\<é\ufeff", max_size=12), min_size=1, max_size=8))
+@given(st.lists(st.text("a \t\r\f\"'/*#\\<é\ufeff", max_size=12), min_size=1, max_size=8))
 def test_colouring_changes_no_character_and_no_line_number(lines):
     expected = [wording.name(line.expandtabs(4)) for line in lines]
     for path in ("k.cu", "k.py"):

@@ -123,7 +123,8 @@ static void only_a_clock_that_moves_after_the_warm_up_is_warned_of(void **state)
         assert_null(strstr(text, "warning (clock)"));
         ks_string_free(text);
         text = bench_as_the_clock_moves(moves, warm_cache);
-        assert_non_null(strstr(text, "(clock): The SM clock moved between 1500 and 1980 MHz"));
+        assert_non_null(
+            strstr(text, "warning (clock): The SM clock moved between 1500 and 1980 MHz"));
         ks_string_free(text);
     }
 }
