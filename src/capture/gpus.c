@@ -37,7 +37,7 @@ ks_status ks_gpus_use(ks_gpus *gpus, CUdevice device, int64_t *row) {
     if (status == KS_OK && gpus->lock_clocks)
         status = ks_clock_lock_acquire(device, &gpu.clock_lock);
     if (status == KS_OK)
-        status = ks_conditions_open(device, &gpus->allowed, &gpu.conditions);
+        status = ks_conditions_open(device, &gpu.conditions);
     if (status == KS_OK)
         status = ks_array_push(&gpus->gpus, gpu);
     if (status != KS_OK)
@@ -92,7 +92,7 @@ ks_status ks_gpus_record_conditions(ks_gpus *gpus) {
     ks_status status = KS_OK;
     for (size_t at = 0; status == KS_OK && at < gpus->gpus.count; at++) {
         const ks_gpu *gpu = &gpus->gpus.items[at];
-        status = ks_conditions_record(gpu->conditions, gpus->profile, gpu->row);
+        status = ks_conditions_record(gpu->conditions, &gpus->allowed, gpus->profile, gpu->row);
     }
     return status;
 }

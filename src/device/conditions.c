@@ -18,7 +18,6 @@ enum {
 
 struct ks_conditions {
     ks_watch *watch;
-    const ks_allowances *allowed;
     int64_t lowest_khz, highest_khz; /* of the SM clock, while the GPU was not idle */
     bool warned_of_throttling, warned_of_clock, warned_of_processes;
     size_t count; /* this and the readings are under the monitor's lock */
@@ -76,18 +75,13 @@ static void keep_reading(void *context, const ks_gpu_state *reading) {
     conditions->readings[conditions->count++] = *reading;
 }
 
-ks_status ks_conditions_open(CUdevice device, const ks_allowances *allowed,
-                             ks_conditions **conditions) {
-    *conditions = NULL;
+ks_status ks_conditions_open(CUdevice device, ks_conditions **conditions) {
     ks_conditions *opened = calloc(1, sizeof *opened);
-    if (!opened)
-        return ks_out_of_memory();
-    opened->allowed = allowed;
-    ks_status status = ks_watch_open(device, keep_reading, opened, &opened->watch);
-    if (status == KS_OK)
-        *conditions = opened;
-    else
+    ks_status status =
+        opened ? ks_watch_open(device, keep_reading, opened, &opened->watch) : ks_out_of_memory();
+    if (status != KS_OK)
         free(opened);
+    *conditions = status == KS_OK ? opened : NULL;
     return status;
 }
 
@@ -108,10 +102,10 @@ static ks_status warn_of_throttling(ks_conditions *conditions, ks_profile *profi
                            row->throttling);
 }
 
-static ks_status warn_of_processes(ks_conditions *conditions, ks_profile *profile,
-                                   const ks_condition *row) {
-    bool are_expected = row->other_processes == KS_NONE ||
-                        (size_t)row->other_processes <= conditions->allowed->idle_processes;
+static ks_status warn_of_processes(ks_conditions *conditions, const ks_allowances *allowed,
+                                   ks_profile *profile, const ks_condition *row) {
+    bool are_expected =
+        row->other_processes == KS_NONE || (size_t)row->other_processes <= allowed->idle_processes;
     if (are_expected || conditions->warned_of_processes)
         return KS_OK;
     conditions->warned_of_processes = true;
@@ -151,12 +145,12 @@ static ks_status warn_of_clock(ks_conditions *conditions, ks_profile *profile) {
                            lowest / 1000, highest / 1000);
 }
 
-static ks_status record_reading(ks_conditions *conditions, ks_profile *profile, int64_t device_row,
+static ks_status record_reading(ks_conditions *conditions, const ks_allowances *allowed,
+                                ks_profile *profile, int64_t device_row,
                                 const ks_gpu_state *reading) {
     char causes[CAUSES_SIZE];
     name_causes(reading, causes);
-    if (reading->time_ns >= conditions->allowed->warmup_end_ns &&
-        !is_before_any_work(profile, reading))
+    if (reading->time_ns >= allowed->warmup_end_ns && !is_before_any_work(profile, reading))
         follow_clock(conditions, reading);
     ks_condition row = {.device = device_row,
                         .time_ns = reading->time_ns,
@@ -168,14 +162,16 @@ static ks_status record_reading(ks_conditions *conditions, ks_profile *profile, 
     ks_status status = ks_table_push(&profile->conditions.table, &row);
     if (status == KS_OK)
         status = warn_of_throttling(conditions, profile, &row);
-    return status == KS_OK ? warn_of_processes(conditions, profile, &row) : status;
+    return status == KS_OK ? warn_of_processes(conditions, allowed, profile, &row) : status;
 }
 
-ks_status ks_conditions_record(ks_conditions *conditions, ks_profile *profile, int64_t device_row) {
+ks_status ks_conditions_record(ks_conditions *conditions, const ks_allowances *allowed,
+                               ks_profile *profile, int64_t device_row) {
     ks_status status = KS_OK;
     ks_monitor_lock();
     for (size_t at = 0; status == KS_OK && at < conditions->count; at++)
-        status = record_reading(conditions, profile, device_row, &conditions->readings[at]);
+        status =
+            record_reading(conditions, allowed, profile, device_row, &conditions->readings[at]);
     conditions->count = 0;
     ks_monitor_unlock();
     return status == KS_OK ? warn_of_clock(conditions, profile) : status;

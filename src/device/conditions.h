@@ -13,13 +13,12 @@ typedef struct ks_allowances {
     size_t idle_processes;
 } ks_allowances;
 
-/* Returns at once, and reads in the background. Without NVML there are simply no readings.
- * `allowed` is borrowed until closing, and read at each recording. */
-ks_status ks_conditions_open(CUdevice device, const ks_allowances *allowed,
-                             ks_conditions **conditions);
+/* Returns at once, and reads in the background. Without NVML there are simply no readings. */
+ks_status ks_conditions_open(CUdevice device, ks_conditions **conditions);
 void ks_conditions_close(ks_conditions *conditions);
 
 /* Moves the readings so far into the profile, with a warning for each that spoils a timing. */
-ks_status ks_conditions_record(ks_conditions *conditions, ks_profile *profile, int64_t device_row);
+ks_status ks_conditions_record(ks_conditions *conditions, const ks_allowances *allowed,
+                               ks_profile *profile, int64_t device_row);
 
 #endif

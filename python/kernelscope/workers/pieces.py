@@ -9,19 +9,10 @@ from typing import NamedTuple
 
 from kernelscope._native.merge import merge, to_json
 from kernelscope._native.profile import Tables, table_names
-from kernelscope._native.table import ColumnsLike
 from kernelscope.exceptions import FormatError
 from kernelscope.formats.profile_file import parse_profile
 from kernelscope.info_collector import CollectionScope
 from kernelscope.sweep.measuring import Config, Job, measure
-
-
-def _with_table(tables: Tables, replaced: str, columns: ColumnsLike) -> Tables:
-    """A copy, as rows can only be added to a profile."""
-    copy = Tables()
-    for name in filter(tables.row_count, table_names()):
-        copy.append(name, columns if name == replaced else tables[name])
-    return copy
 
 
 @dataclass
@@ -37,8 +28,10 @@ class Piece:
         return parse_profile(self.profile.encode())
 
     def relabelled(self, label: str) -> "Piece":
-        tables = _with_table(self.tables(), "configs", {"label": [label]})
-        return dataclasses.replace(self, profile=to_json(tables))
+        tables, copy = self.tables(), Tables()  # rows can only be added to a profile
+        for name in filter(tables.row_count, table_names()):
+            copy.append(name, {"label": [label]} if name == "configs" else tables[name])
+        return dataclasses.replace(self, profile=to_json(copy))
 
     def is_whole(self) -> bool:
         """Whether it is a valid profile of one config, as one from a file may not be."""

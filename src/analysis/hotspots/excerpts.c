@@ -57,8 +57,8 @@ ks_status ks_hotspots_source(const ks_profile *profile, int64_t source, char **t
     return agreed_text(profile, profile->sampling.sources.rows[source].path, text);
 }
 
-static ks_status add_file(ks_excerpts *excerpts, const char *file) {
-    int64_t place = (int64_t)excerpts->texts.count;
+static ks_status add_file(ks_excerpts *excerpts, const char *file, int64_t *place) {
+    *place = (int64_t)excerpts->texts.count;
     char *text;
     ks_status status = agreed_text(excerpts->profile, file, &text);
     if (status == KS_OK)
@@ -69,26 +69,28 @@ static ks_status add_file(ks_excerpts *excerpts, const char *file) {
     }
     char *start = text;
     for (int64_t number = 1; status == KS_OK && *start; number++) {
-        const int64_t key[] = {place, number};
+        const int64_t key[] = {*place, number};
         status = ks_map_put(&excerpts->starts, key, sizeof key, start - text);
         start = strchr(start, '\n');
         *start++ = '\0';
     }
-    return status == KS_OK ? ks_map_put(&excerpts->files, file, strlen(file), place) : status;
+    return status == KS_OK ? ks_map_put(&excerpts->files, file, strlen(file), *place) : status;
 }
 
 ks_status ks_excerpts_line(ks_excerpts *excerpts, const char *file, int64_t number,
                            const char **text) {
     *text = "";
-    bool is_new = ks_map_get(&excerpts->files, file, strlen(file)) == KS_NONE;
-    ks_status status = is_new ? add_file(excerpts, file) : KS_OK;
-    const int64_t place = ks_map_get(&excerpts->files, file, strlen(file)), key[] = {place, number};
+    int64_t place = ks_map_get(&excerpts->files, file, strlen(file));
+    ks_status status = place == KS_NONE ? add_file(excerpts, file, &place) : KS_OK;
+    if (status != KS_OK)
+        return status;
+    const int64_t key[] = {place, number};
     int64_t offset = ks_map_get(&excerpts->starts, key, sizeof key);
     if (offset != KS_NONE) {
         const char *start = excerpts->texts.items[place] + offset;
         *text = start + strspn(start, " \t");
     }
-    return status;
+    return KS_OK;
 }
 
 void ks_excerpts_clear(ks_excerpts *excerpts) {

@@ -13,9 +13,8 @@ typedef struct measurement {
     ks_profile *profile;
     ks_conditions *conditions;
     ks_watch *watch;
+    ks_allowances allowed;
 } measurement;
-
-static ks_allowances allowed;
 
 static void take_reading(const measurement *run) {
     assert_true(ks_watch_read_now(run->watch, &(ks_gpu_state){0}));
@@ -23,19 +22,18 @@ static void take_reading(const measurement *run) {
 
 /* The first reading replaces whatever the test before left as the latest. */
 static measurement begin(void) {
-    measurement run;
-    allowed = (ks_allowances){0};
+    measurement run = {0};
     assert_ok(ks_profile_new(&run.profile));
     assert_ok(ks_device_record(run.profile, 0, &(int64_t){0}));
     assert_ok(ks_watch_open(0, NULL, NULL, &run.watch));
     take_reading(&run);
-    assert_ok(ks_conditions_open(0, &allowed, &run.conditions));
+    assert_ok(ks_conditions_open(0, &run.conditions));
     return run;
 }
 
 static const ks_condition *record(const measurement *run) {
     take_reading(run);
-    assert_ok(ks_conditions_record(run->conditions, run->profile, 0));
+    assert_ok(ks_conditions_record(run->conditions, &run->allowed, run->profile, 0));
     return &run->profile->conditions.rows[run->profile->conditions.count - 1];
 }
 
@@ -123,7 +121,7 @@ static void other_processes_are_counted_whatever_their_pids(void **state) {
 static void only_processes_beyond_the_idle_ones_are_warned_of(void **state) {
     (void)state;
     measurement run = begin();
-    allowed.idle_processes = 2;
+    run.allowed.idle_processes = 2;
     fake_set("processes", 3);
     assert_int_equal(record(&run)->other_processes, 2);
     assert_int_equal(run.profile->warnings.count, 0);
