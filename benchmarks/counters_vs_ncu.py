@@ -1,6 +1,6 @@
 """Measures five PyTorch kernels with `ncu --set full` and with Kernelscope, and compares them.
 
-It needs a GPU, permission for its counters, PyTorch and ncu, and takes about 90 seconds. The exit
+It needs a GPU, permission for its counters, PyTorch and ncu, and takes about two minutes. The exit
 status is 1 if a target is missed.
 """
 
@@ -31,6 +31,8 @@ REPEATS = 3
 THROUGHPUT_TOLERANCE = 0.05
 LAUNCH_SHARE = 0.9
 WRITES = "dram__bytes_write.sum"
+FETCHES = "lts__t_sectors_srcunit_gcc.sum"  # of code and constants, from L2
+LINK_UNITS = ("pcie__", "nvlrx__", "nvltx__", "ctc__")
 ROUNDING = 0.005001  # ncu prints two decimals
 
 # ncu gives these by name, and Kernelscope by CUDA's number.
@@ -110,13 +112,16 @@ def measure_with_ncu(options: list[str], repeats: int) -> tuple[Readings, dict[s
     }, units
 
 
-def measure_with_kernelscope(names: list[str]) -> Readings:
+def measure_with_kernelscope(names: list[str], replay_mode: str = "kernel") -> Readings:
     import kernelscope
 
     launches = workload()
 
     @kernelscope.analyze.kernel(
-        metrics=names, runs=REPEATS, verbosity=kernelscope.VerbosityLevel.SILENT
+        metrics=names,
+        runs=REPEATS,
+        replay_mode=replay_mode,
+        verbosity=kernelscope.VerbosityLevel.SILENT,
     )
     def sweep() -> None:
         for kernel, launch in launches.items():
@@ -180,11 +185,12 @@ def timed(step: str) -> Iterator[None]:
 
 def measure(save: Path | None) -> dict[str, Any]:
     """ncu is slow, so it repeats only the counters on which the first run disagrees."""
+    readings: dict[str, Any] = {}
 
-    def keep(**readings: Any) -> dict[str, Any]:
+    def keep(**more: Any) -> None:
+        readings.update(more)
         if save:
             save.write_text(json.dumps(readings))
-        return readings
 
     with timed("ncu --set full, 1 run, with its start-up"), ThreadPoolExecutor(1) as pool:
         pool.submit(importlib.import_module, "torch")
@@ -193,10 +199,18 @@ def measure(save: Path | None) -> dict[str, Any]:
     names = served(theirs[KERNELS[0]])
     with timed(f"Kernelscope, {REPEATS} runs"):
         ours = measure_with_kernelscope(names)
-    keep(ours=ours, theirs=theirs, units=units)
+    keep(ours=ours)
+    with timed("Kernelscope, in other ways"):
+        inside = [name for name in names if not name.startswith(LINK_UNITS)]
+        variants = {
+            "without link counters": measure_with_kernelscope(inside),
+            "by function replay": measure_with_kernelscope(names, "function"),
+        }
+        keep(variants=variants, fetches=measure_with_kernelscope([FETCHES]))
     disputed = {
         name
-        for (name, _), found in verdicts(ours, theirs).items()
+        for side in (ours, *variants.values())
+        for (name, _), found in verdicts(side, theirs).items()
         if found == "differ" and kind_of(name) in ("instruction counts", "throughputs")
     }
     if disputed:
@@ -207,7 +221,8 @@ def measure(save: Path | None) -> dict[str, Any]:
                 theirs[kernel][name] += again[kernel].get(name, [])
     with timed("ncu, DRAM writes in one pass"):
         alone, _ = measure_with_ncu(["--metrics", WRITES], REPEATS)
-    return keep(ours=ours, theirs=theirs, units=units, alone=alone)
+    keep(alone=alone)
+    return readings
 
 
 def report_names(ours: Readings, theirs: Readings, units: dict[str, str]) -> bool:
@@ -252,6 +267,23 @@ def report_values(ours: Readings, theirs: Readings) -> bool:
     return not misses
 
 
+def report_variants(variants: dict[str, Readings], theirs: Readings) -> None:
+    """Shows how many of the misses come from the way of collecting."""
+    print()
+    for how, ours in variants.items():
+        found = verdicts(ours, theirs)
+        own = Counter(found[key] for key in found if kind_of(key[0]) == "throughputs")
+        close = own["agree"] + own["in spread"]
+        print(f"Throughputs that agree {how}: {close} of {own.total() - own['none']}")
+
+
+def report_fetches(ours: Readings, theirs: Readings) -> None:
+    """ncu also empties the instruction caches, which we find empty only at a first launch."""
+    print(f"\n{FETCHES}, in one pass")
+    for kernel in KERNELS:
+        print(f"{kernel:22}each run: {ours[kernel][FETCHES]}; ncu: {theirs[kernel][FETCHES]}")
+
+
 def report_writes(readings: dict[str, Any]) -> None:
     """These differ the most, and so do ncu's own when it doesn't replay."""
     columns = {"Kernelscope": "ours", "ncu --set full": "theirs", "ncu, one pass": "alone"}
@@ -273,6 +305,8 @@ def main() -> int:
     readings = json.loads(arguments.load.read_text()) if arguments.load else measure(arguments.save)
     ours, theirs = readings["ours"], readings["theirs"]
     targets_met = [report_names(ours, theirs, readings["units"]), report_values(ours, theirs)]
+    report_variants(readings["variants"], theirs)
+    report_fetches(readings["fetches"], theirs)
     report_writes(readings)
     return int(not all(targets_met))
 
