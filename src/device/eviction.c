@@ -82,6 +82,20 @@ ks_status ks_eviction_launch_idle(CUstream stream) {
     return status == KS_OK ? ks_evictor_launch(&idle, stream) : status;
 }
 
+/* No call does just this, but the driver invalidates the instruction caches for new code. */
+ks_status ks_eviction_drop_code(void) {
+    const char *action = "empty the instruction caches";
+    CUmodule module;
+    ks_status status =
+        ks_driver_check(ks_driver.cuModuleLoadData(&module, ks_eviction_fatbin), action);
+    if (status != KS_OK)
+        return status;
+    CUfunction function; /* asking for it defeats lazy loading */
+    CUresult loaded = ks_driver.cuModuleGetFunction(&function, module, KS_EVICTION_KERNEL);
+    CUresult unloaded = ks_driver.cuModuleUnload(module);
+    return ks_driver_check(loaded == CUDA_SUCCESS ? unloaded : loaded, action);
+}
+
 void ks_evictor_clear(ks_evictor *evictor) {
     if (evictor->buffer)
         ks_driver.cuMemFree(evictor->buffer);

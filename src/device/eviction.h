@@ -1,4 +1,4 @@
-/* Empties L2 of the program's data by reading a buffer of twice its size. */
+/* Empties the caches of the program's data and code: L2 by reading a buffer of twice its size. */
 #ifndef KS_DEVICE_EVICTION_H
 #define KS_DEVICE_EVICTION_H
 
@@ -25,6 +25,10 @@ ks_status ks_evictor_launch(const ks_evictor *evictor, CUstream stream);
 
 /* Queues one kernel that does nothing, in the current context. */
 ks_status ks_eviction_launch_idle(CUstream stream);
+
+/* Makes the next kernels in the current context fetch their code anew. It launches nothing, but
+ * may wait for the GPU. */
+ks_status ks_eviction_drop_code(void);
 
 void ks_evictor_clear(ks_evictor *evictor);
 

@@ -1,4 +1,4 @@
-/* The driver: libraries and their functions. */
+/* The driver: libraries, modules and their functions. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +43,27 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
         return fault ? fault : CUDA_ERROR_INVALID_HANDLE;
     *function = (CUfunction)kernel;
     return CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoadData(CUmodule *module, const void *code) {
+    VENDOR_CALL(fault);
+    hold("module", !fault);
+    if (!fault)
+        *module = (CUmodule)code;
+    return fault;
+}
+
+CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
+    VENDOR_CALL(fault);
+    if (!fault)
+        *function = find_function(&(fake_kernel){.name = name}, false);
+    return fault;
+}
+
+CUresult cuModuleUnload(CUmodule module) {
+    VENDOR_CALL(fault);
+    hold("module", -1);
+    return fault;
 }
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {

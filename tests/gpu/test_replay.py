@@ -53,6 +53,22 @@ def test_the_other_modes_apply_it_once_a_pass(kernels, mode):
         assert kernels.int_at(data) == 3 * passes
 
 
+def test_every_pass_of_kernel_replay_fetches_the_code_as_a_first_launch_does(kernels):
+    fetches = [
+        "gcc__xbar2gcc_sectors.sum",
+        "lts__t_requests_srcunit_gcc.sum",
+        "lts__t_sectors_srcunit_gcc.sum",
+    ]
+    with kernels.zeros(SIZE) as data:
+        work = partial(kernels.increment, data, SIZE)
+        alone = {name: samples_of(work, runs=2, metrics=[name])[name].tolist() for name in fetches}
+        replayed = samples_of(work, runs=2, metrics=[*MANY_PASSES, *fetches])
+    print(alone, replayed[fetches].to_dict("list"))
+    for name, (first, later) in alone.items():
+        assert later < first
+        assert replayed[name].tolist() == pytest.approx([first] * 2, abs=(first - later) / 4)
+
+
 def count_after_replay(kernels, data):
     samples = samples_of(lambda: kernels.increment(data, SIZE), runs=2, metrics=TWO_PASSES)
     assert samples[TWO_PASSES[1]].tolist() == [WARPS] * 2

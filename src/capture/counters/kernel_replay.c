@@ -16,11 +16,19 @@ typedef struct replay {
     bool was_rejected; /* the driver refused the launch under way */
 } replay;
 
+/* The last pass has no checkpoint. */
 static ks_status begin_pass(replay *self, const ks_launch *launch, const ks_context *context,
-                            size_t group) {
+                            size_t group, ks_checkpoint *checkpoint) {
     ks_profiler *profiler = &self->counting.profiler;
-    ks_status status = ks_counting_start(&self->counting, context, group, RANGES_IN_A_PASS);
-    if (status == KS_OK && ks_capture_evicts_each_kernel(self->counting.collector.capture)) {
+    bool evicts = ks_capture_evicts_each_kernel(self->counting.collector.capture);
+    /* Otherwise a counter of instruction fetches would depend on the pass that it falls in. */
+    ks_status status = evicts ? ks_eviction_drop_code() : KS_OK;
+    if (status == KS_OK)
+        status = ks_counting_start(&self->counting, context, group, RANGES_IN_A_PASS);
+    /* The profiler's first start slows the next kernel by 0.4 us, unless a restore follows. */
+    if (status == KS_OK && evicts && checkpoint && !profiler->has_made_a_pass)
+        status = ks_checkpoint_restore(checkpoint);
+    if (status == KS_OK && evicts) {
         status = ks_evictor_launch(&context->evictor, launch->config.hStream);
         profiler->ranges++;
     }
@@ -52,7 +60,7 @@ static ks_status repeat_all_but_last(replay *self, const ks_launch *launch,
         bool is_last = group + 1 == plan->group_count;
         ks_status status = KS_OK;
         for (size_t left = plan->groups[group].passes - is_last; left > 0; left--) {
-            status = begin_pass(self, launch, context, group);
+            status = begin_pass(self, launch, context, group, checkpoint);
             if (status == KS_OK)
                 status = repeat_once(self, launch, checkpoint);
             if (status != KS_OK || self->was_rejected)
@@ -100,7 +108,7 @@ static ks_status before_launch(ks_collector *collector, const ks_launch *launch,
     status = repeat_all_but_last(self, launch, context, &checkpoint);
     ks_checkpoint_free(&checkpoint);
     if (status == KS_OK && !self->was_rejected)
-        status = begin_pass(self, launch, context, collector->capture->plan->group_count - 1);
+        status = begin_pass(self, launch, context, collector->capture->plan->group_count - 1, NULL);
     if (status != KS_OK || self->was_rejected)
         ks_profiler_disable(&self->counting.profiler);
     *launch->note = status == KS_OK;

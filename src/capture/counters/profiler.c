@@ -79,6 +79,7 @@ ks_status ks_profiler_start(ks_profiler *profiler, ks_profiler_setup setup) {
 static CUptiResult end_pass(ks_profiler *profiler) {
     PARAMETERS(Stop, isAllPassSubmitted, .pRangeProfilerObject = profiler->object);
     profiler->running = false;
+    profiler->has_made_a_pass = true;
     if (profiler->ranges > profiler->most_ranges)
         profiler->most_ranges = profiler->ranges;
     return ks_cupti.cuptiRangeProfilerStop(&parameters);

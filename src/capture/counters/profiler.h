@@ -22,8 +22,9 @@ typedef struct ks_profiler {
     uint8_t *image;
     size_t image_size;
     bool running, in_range;
-    size_t ranges;      /* in this pass. Whoever launches a kernel counts it here */
-    size_t most_ranges; /* in any pass since the image was cleared */
+    bool has_made_a_pass; /* since it was enabled */
+    size_t ranges;        /* in this pass. Whoever launches a kernel counts it here */
+    size_t most_ranges;   /* in any pass since the image was cleared */
 } ks_profiler;
 
 /* Enables the profiler, and gets its slow first start over with an empty cycle of passes. That
