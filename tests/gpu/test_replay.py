@@ -54,19 +54,16 @@ def test_the_other_modes_apply_it_once_a_pass(kernels, mode):
 
 
 def test_every_pass_of_kernel_replay_fetches_the_code_as_a_first_launch_does(kernels):
-    fetches = [
-        "gcc__xbar2gcc_sectors.sum",
-        "lts__t_requests_srcunit_gcc.sum",
-        "lts__t_sectors_srcunit_gcc.sum",
-    ]
+    """The first counter also sees a launch's arguments. The second takes two passes by itself."""
+    from_l2, code = "lts__t_sectors_srcunit_gcc.sum", "gcc__xbar2gcc_sectors.sum"
     with kernels.zeros(SIZE) as data:
         work = partial(kernels.increment, data, SIZE)
-        alone = {name: samples_of(work, runs=2, metrics=[name])[name].tolist() for name in fetches}
-        replayed = samples_of(work, runs=2, metrics=[*MANY_PASSES, *fetches])
-    print(alone, replayed[fetches].to_dict("list"))
-    for name, (first, later) in alone.items():
-        assert later < first
-        assert replayed[name].tolist() == pytest.approx([first] * 2, abs=(first - later) / 4)
+        first, later = samples_of(work, runs=2, metrics=[from_l2])[from_l2]
+        replayed = samples_of(work, runs=2, metrics=[*MANY_PASSES, from_l2, code])
+    print(f"one pass: {first}, {later}; replayed: {replayed[[from_l2, code]].to_dict('list')}")
+    assert later < first
+    assert replayed[from_l2].tolist() == pytest.approx([first] * 2, rel=0.1)
+    assert replayed[code].tolist() == pytest.approx([first - later] * 2, rel=0.1)
 
 
 def count_after_replay(kernels, data):

@@ -16,6 +16,14 @@ typedef struct replay {
     bool was_rejected; /* the driver refused the launch under way */
 } replay;
 
+/* The profiler's first start slows the next kernel by 0.4 us, unless a restore follows. */
+static ks_status settle(const replay *self, ks_checkpoint *checkpoint) {
+    if (!checkpoint || self->counting.profiler.has_made_a_pass)
+        return KS_OK;
+    ks_status status = ks_checkpoint_restore(checkpoint);
+    return status == KS_OK ? ks_capture_wait(self->counting.collector.capture) : status;
+}
+
 /* The last pass has no checkpoint. */
 static ks_status begin_pass(replay *self, const ks_launch *launch, const ks_context *context,
                             size_t group, ks_checkpoint *checkpoint) {
@@ -25,9 +33,8 @@ static ks_status begin_pass(replay *self, const ks_launch *launch, const ks_cont
     ks_status status = evicts ? ks_eviction_drop_code() : KS_OK;
     if (status == KS_OK)
         status = ks_counting_start(&self->counting, context, group, RANGES_IN_A_PASS);
-    /* The profiler's first start slows the next kernel by 0.4 us, unless a restore follows. */
-    if (status == KS_OK && evicts && checkpoint && !profiler->has_made_a_pass)
-        status = ks_checkpoint_restore(checkpoint);
+    if (status == KS_OK && evicts)
+        status = settle(self, checkpoint);
     if (status == KS_OK && evicts) {
         status = ks_evictor_launch(&context->evictor, launch->config.hStream);
         profiler->ranges++;
