@@ -31,7 +31,6 @@ REPEATS = 3
 THROUGHPUT_TOLERANCE = 0.05
 LAUNCH_SHARE = 0.9
 WRITES = "dram__bytes_write.sum"
-FETCHES = "lts__t_sectors_srcunit_gcc.sum"  # of code and constants, from L2
 LINK_UNITS = ("pcie__", "nvlrx__", "nvltx__", "ctc__")
 ROUNDING = 0.005001  # ncu prints two decimals
 
@@ -206,7 +205,7 @@ def measure(save: Path | None) -> dict[str, Any]:
             "without link counters": measure_with_kernelscope(inside),
             "by function replay": measure_with_kernelscope(names, "function"),
         }
-        keep(variants=variants, fetches=measure_with_kernelscope([FETCHES]))
+    keep(variants=variants)
     disputed = {
         name
         for side in (ours, *variants.values())
@@ -277,13 +276,6 @@ def report_variants(variants: dict[str, Readings], theirs: Readings) -> None:
         print(f"Throughputs that agree {how}: {close} of {own.total() - own['none']}")
 
 
-def report_fetches(ours: Readings, theirs: Readings) -> None:
-    """ncu also empties the instruction caches, which we find empty only at a first launch."""
-    print(f"\n{FETCHES}, in one pass")
-    for kernel in KERNELS:
-        print(f"{kernel:22}each run: {ours[kernel][FETCHES]}; ncu: {theirs[kernel][FETCHES]}")
-
-
 def report_writes(readings: dict[str, Any]) -> None:
     """These differ the most, and so do ncu's own when it doesn't replay."""
     columns = {"Kernelscope": "ours", "ncu --set full": "theirs", "ncu, one pass": "alone"}
@@ -306,7 +298,6 @@ def main() -> int:
     ours, theirs = readings["ours"], readings["theirs"]
     targets_met = [report_names(ours, theirs, readings["units"]), report_values(ours, theirs)]
     report_variants(readings["variants"], theirs)
-    report_fetches(readings["fetches"], theirs)
     report_writes(readings)
     return int(not all(targets_met))
 
