@@ -44,6 +44,13 @@ static const struct {
     {"cuLinkAdd", KS_CALL_LOAD},
     {"cuLinkComplete", KS_CALL_LOAD},
     {"cuGraphInstantiate", KS_CALL_LOAD},
+    {"cuModule", KS_CALL_LAZY_LOAD},
+    {"cuLibrary", KS_CALL_LAZY_LOAD},
+    {"cuKernel", KS_CALL_LAZY_LOAD},
+    {"cuFunc", KS_CALL_LAZY_LOAD},
+    {"cuOccupancy", KS_CALL_LAZY_LOAD},
+    {"cuGraphAddKernelNode", KS_CALL_LAZY_LOAD},
+    {"cuGraphAddNode", KS_CALL_LAZY_LOAD},
 };
 
 /* From 13.1, CUPTI refuses the calls that the driver is too old to have, though it names them.

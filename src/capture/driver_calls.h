@@ -14,7 +14,8 @@ typedef enum ks_call_family {
     KS_CALL_WAIT_FOR_HOST, /* makes a stream wait for the program */
     KS_CALL_SYNCHRONIZE,
     KS_CALL_ALLOCATE, /* or frees, maps or pins memory */
-    KS_CALL_LOAD      /* loads or links code, or instantiates a graph */
+    KS_CALL_LOAD,     /* loads or links code, or instantiates a graph */
+    KS_CALL_LAZY_LOAD /* may load or unload code in passing */
 } ks_call_family;
 
 /* `function` may be NULL. */

@@ -1,6 +1,7 @@
 #include "capture/engine.h"
 
 #include "capture/cubin_facts.h"
+#include "capture/driver_calls.h"
 
 /* What a thread carries from before its launch to after it. */
 static _Thread_local struct launch_under_way {
@@ -54,6 +55,12 @@ static void before_launch(ks_engine *engine, const ks_launch *launch) {
         pthread_mutex_unlock(&engine->lock);
 }
 
+static void end_call(ks_engine *engine) {
+    engine->launches_under_way--;
+    pthread_cond_broadcast(&engine->launch_ended);
+    pthread_mutex_unlock(&engine->lock);
+}
+
 static void after_launch(ks_engine *engine, ks_launch launch) {
     if (engine->sink->end_launch)
         engine->sink->end_launch(&launch);
@@ -69,9 +76,26 @@ static void after_launch(ks_engine *engine, ks_launch launch) {
             engine->sink->check(engine, collector->methods->after_launch(collector, &launch));
     }
     ks_cubin_facts_forget();
-    engine->launches_under_way--;
-    pthread_cond_broadcast(&engine->launch_ended);
-    pthread_mutex_unlock(&engine->lock);
+    end_call(engine);
+}
+
+bool ks_engine_guard_loading(ks_engine *engine, CUpti_CallbackId id, const CUpti_CallbackData *call) {
+    static _Thread_local bool is_guarded;
+    ks_call_family family = ks_call_family_by_id(id, call->functionName);
+    bool is_entering = call->callbackSite == CUPTI_API_ENTER;
+    if ((family != KS_CALL_LOAD && family != KS_CALL_LAZY_LOAD) || is_entering == is_guarded)
+        return false;
+    if (!is_entering) {
+        is_guarded = false;
+        end_call(engine);
+        return true;
+    }
+    pthread_mutex_lock(&engine->lock);
+    is_guarded = engine->serialises;
+    engine->launches_under_way += is_guarded;
+    if (!is_guarded)
+        pthread_mutex_unlock(&engine->lock);
+    return is_guarded;
 }
 
 static void tell_collectors(ks_engine *engine, CUpti_CallbackDomain domain, CUpti_CallbackId id,
@@ -125,7 +149,8 @@ bool ks_engine_on_callback(ks_engine *engine, CUpti_CallbackDomain domain, CUpti
 
 static void on_callback(void *engine, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data) {
-    ks_engine_on_callback(engine, domain, id, data);
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || !ks_engine_guard_loading(engine, id, data))
+        ks_engine_on_callback(engine, domain, id, data);
 }
 
 ks_status ks_engine_attach(ks_engine *engine, ks_attach_options options) {

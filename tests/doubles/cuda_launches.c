@@ -121,11 +121,16 @@ static void spin_until(int64_t end_ns) {
         continue;
 }
 
+_Atomic int loads_under_way;
+
 static CUresult take_time(CUpti_CallbackId id, const char *function, int64_t duration_ns) {
     driver_call call;
     program_context();
     enter(&call, id, function, NULL, NULL);
+    bool is_load = id == CUPTI_DRIVER_TRACE_CBID_cuModuleLoadData;
+    loads_under_way += is_load;
     spin_until(now_ns() + duration_ns);
+    loads_under_way -= is_load;
     return leave(&call, CUDA_SUCCESS);
 }
 

@@ -208,6 +208,8 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) {
     VENDOR_CALL(fault);
     if (!fault && kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && sampling_is_enabled())
         return CUPTI_ERROR_NOT_COMPATIBLE;
+    if (kind == CUPTI_ACTIVITY_KIND_KERNEL && loads_under_way > 0)
+        return CUPTI_ERROR_UNKNOWN; /* where the real one deadlocks */
     if (!fault && kind == CUPTI_ACTIVITY_KIND_MEMCPY && settings.refuses_copy_records)
         return CUPTI_ERROR_NOT_COMPATIBLE;
     if (!fault)

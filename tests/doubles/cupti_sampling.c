@@ -288,9 +288,18 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
     return check_sampling(fault, own);
 }
 
+static bool shares_its_gpu(const unit *own) {
+    for (const unit *at = units; at < units + MOST_CONTEXTS; at++)
+        if (at != own && at->is_sampling && at->context->device == own->context->device)
+            return true;
+    return false;
+}
+
 CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *call) {
     VENDOR_CALL(fault);
     unit *own = find_unit(call->ctx);
+    if (own && shares_its_gpu(own))
+        return CUPTI_ERROR_UNKNOWN;
     if (own && !fault)
         own->is_started = true;
     return check_sampling(fault, own);

@@ -119,6 +119,7 @@ void sampling_observe_work(const work *done);
 
 bool activity_is_enabled(CUpti_ActivityKind kind);
 bool sampling_is_enabled(void);
+extern _Atomic int loads_under_way;
 
 void contexts_reset(void);
 void callbacks_reset(void);

@@ -22,6 +22,12 @@ static void on_callback(void *engine, CUpti_CallbackDomain domain, CUpti_Callbac
     bool is_call = domain == CUPTI_CB_DOMAIN_DRIVER_API;
     const CUpti_CallbackData *call = data;
     ks_lifetime_enter();
+    if (is_call && ks_engine_guard_loading(engine, id, call)) {
+        if (call->callbackSite == CUPTI_API_ENTER)
+            ks_lifetime_enter();
+        else
+            ks_lifetime_leave(false);
+    }
     if (is_call && ks_timeline_on_call(id, call)) {
         if (call->callbackSite == CUPTI_API_EXIT && ks_is_wait_for_gpu(id) &&
             ks_log_awaits_records())

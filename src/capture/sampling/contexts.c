@@ -4,28 +4,51 @@
 
 #include "vendor/driver.h"
 
+static ks_status add(ks_sampled_contexts *contexts, CUcontext context) {
+    ks_sampled_context added = {.context = context};
+    ks_status status = ks_driver_check(ks_driver.cuCtxPushCurrent(context), "use the GPU");
+    if (status != KS_OK)
+        return status;
+    status = ks_driver_check(ks_driver.cuCtxGetDevice(&added.device), "find a context's GPU");
+    ks_driver.cuCtxPopCurrent(&(CUcontext){NULL});
+    return status == KS_OK ? ks_array_push(contexts, added) : status;
+}
+
 ks_status ks_sampled_contexts_find(ks_sampled_contexts *contexts, CUcontext context,
                                    ks_sampled_context **sampled) {
     size_t at = 0;
     while (at < contexts->count && contexts->items[at].context != context)
         at++;
-    ks_status status = at < contexts->count
-                           ? KS_OK
-                           : ks_array_push(contexts, (ks_sampled_context){.context = context});
+    ks_status status = at < contexts->count ? KS_OK : add(contexts, context);
     *sampled = status == KS_OK ? &contexts->items[at] : NULL;
     return status;
 }
 
 static ks_status start_counting(ks_sampled_context *sampled) {
-    CUdevice device;
     ks_status status = ks_driver_check(ks_driver.cuCtxPushCurrent(sampled->context), "use the GPU");
     if (status != KS_OK)
         return status;
-    status = ks_driver_check(ks_driver.cuCtxGetDevice(&device), "find a context's GPU");
-    if (status == KS_OK)
-        status = ks_patching_open(sampled->context, device, &sampled->patching);
+    status = ks_patching_open(sampled->context, sampled->device, &sampled->patching);
     ks_driver.cuCtxPopCurrent(&(CUcontext){NULL});
     return status;
+}
+
+static void release(ks_sampled_context *sampled) {
+    bool is_current = ks_driver.cuCtxPushCurrent(sampled->context) == CUDA_SUCCESS;
+    ks_pc_close(sampled->pc);
+    ks_patching_close(sampled->patching);
+    sampled->pc = NULL;
+    sampled->patching = NULL;
+    if (is_current)
+        ks_driver.cuCtxPopCurrent(&(CUcontext){NULL});
+}
+
+/* CUPTI samples only one context of a GPU at a time. NULL if there is none. */
+static ks_sampled_context *sampled_on(const ks_sampled_contexts *contexts, CUdevice device) {
+    for (size_t at = 0; at < contexts->count; at++)
+        if (contexts->items[at].pc && contexts->items[at].device == device)
+            return &contexts->items[at];
+    return NULL;
 }
 
 ks_status ks_sampled_contexts_enable(ks_sampled_contexts *contexts, CUcontext context) {
@@ -33,14 +56,19 @@ ks_status ks_sampled_contexts_enable(ks_sampled_contexts *contexts, CUcontext co
     ks_status status = ks_sampled_contexts_find(contexts, context, &sampled);
     if (status != KS_OK || sampled->pc || sampled->patching)
         return status;
-    return contexts->are_counting ? start_counting(sampled) : ks_pc_open(context, &sampled->pc);
+    if (contexts->are_counting)
+        return start_counting(sampled);
+    ks_sampled_context *former = sampled_on(contexts, sampled->device);
+    if (former)
+        release(former);
+    return ks_pc_open(context, &sampled->pc);
 }
 
 static void enable_primary(ks_sampled_contexts *contexts, CUdevice device) {
     unsigned flags;
     int is_active = 0;
     CUcontext context;
-    if (ks_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) != CUDA_SUCCESS ||
+    if (sampled_on(contexts, device) || ks_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) != CUDA_SUCCESS ||
         !is_active || ks_driver.cuDevicePrimaryCtxRetain(&context, device) != CUDA_SUCCESS)
         return;
     ks_sampled_contexts_enable(contexts, context);
@@ -64,14 +92,9 @@ ks_status ks_sampled_contexts_enable_existing(ks_sampled_contexts *contexts) {
 }
 
 void ks_sampled_contexts_suspend(ks_sampled_contexts *contexts) {
-    for (ks_sampled_context *sampled = contexts->items;
-         sampled && sampled < contexts->items + contexts->count; sampled++) {
-        bool is_current = ks_driver.cuCtxPushCurrent(sampled->context) == CUDA_SUCCESS;
-        sampled->is_suspended = sampled->pc != NULL;
-        ks_pc_close(sampled->pc);
-        sampled->pc = NULL;
-        if (is_current)
-            ks_driver.cuCtxPopCurrent(&(CUcontext){NULL});
+    for (size_t at = 0; at < contexts->count; at++) {
+        contexts->items[at].is_suspended = contexts->items[at].pc != NULL;
+        release(&contexts->items[at]);
     }
 }
 
@@ -81,14 +104,6 @@ ks_status ks_sampled_contexts_resume(ks_sampled_contexts *contexts) {
         if (contexts->items[at].is_suspended)
             status = ks_sampled_contexts_enable(contexts, contexts->items[at].context);
     return status;
-}
-
-static void release(ks_sampled_context *sampled) {
-    bool is_current = ks_driver.cuCtxPushCurrent(sampled->context) == CUDA_SUCCESS;
-    ks_pc_close(sampled->pc);
-    ks_patching_close(sampled->patching);
-    if (is_current)
-        ks_driver.cuCtxPopCurrent(&(CUcontext){NULL});
 }
 
 void ks_sampled_contexts_remove(ks_sampled_contexts *contexts, CUcontext context) {

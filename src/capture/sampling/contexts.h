@@ -9,6 +9,7 @@
 
 typedef struct ks_sampled_context {
     CUcontext context;
+    CUdevice device;
     ks_pc_sampler *pc;
     bool is_suspended;
     ks_period period;
@@ -26,7 +27,8 @@ typedef struct ks_sampled_contexts {
 ks_status ks_sampled_contexts_find(ks_sampled_contexts *contexts, CUcontext context,
                                    ks_sampled_context **sampled);
 
-/* Turns sampling or counting on for a context, unless it is on. */
+/* Turns sampling or counting on for a context, unless it is on. Sampling then ends in any other
+ * context of its GPU. */
 ks_status ks_sampled_contexts_enable(ks_sampled_contexts *contexts, CUcontext context);
 
 /* The same for the current context and the active primary ones. Only the first can fail: the others

@@ -8,6 +8,7 @@
  * second, so after a graph they stay on wherever direct launches can be sampled with them. */
 #include "capture/sampling/tracing.h"
 
+#include "capture/driver_calls.h"
 #include "vendor/cupti_abilities.h"
 
 static ks_status change(ks_tracing *tracing, ks_kernel_tracing wanted) {
@@ -19,7 +20,11 @@ static ks_status change(ks_tracing *tracing, ks_kernel_tracing wanted) {
 
 ks_status ks_tracing_take_over(ks_tracing *tracing) {
     tracing->is_ours = true;
-    return change(tracing, KS_TRACE_NOTHING);
+    /* So that the engine keeps other threads' loads apart from our changes. */
+    ks_status status = ks_call_family_listen(KS_CALL_LOAD);
+    if (status == KS_OK)
+        status = ks_call_family_listen(KS_CALL_LAZY_LOAD);
+    return status == KS_OK ? change(tracing, KS_TRACE_NOTHING) : status;
 }
 
 static ks_status restart_with_concurrent_records(ks_tracing *tracing,

@@ -2,6 +2,8 @@
 #include "on_doubles/fixture.h"
 
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "kernelscope/hotspots.h"
 #include "profile/profile.h"
@@ -156,6 +158,33 @@ static void threads_keep_their_own_samples(void **state) {
     ks_profile_free(profile);
 }
 
+static atomic_bool is_loading;
+
+static void *load_slowly(void *unused) {
+    is_loading = true;
+    fake_load_module(INT64_C(30) * 1000 * 1000);
+    return unused;
+}
+
+static int launch_beside_a_load(void *unused) {
+    pthread_t other;
+    is_loading = false;
+    assert_int_equal(pthread_create(&other, NULL, load_slowly, unused), 0);
+    while (!is_loading)
+        sched_yield();
+    launch_often((void *)&kernels[0]);
+    return pthread_join(other, NULL);
+}
+
+static void records_never_start_while_another_thread_loads_code(void **state) {
+    (void)state;
+    ks_hotspots_options options = {sizeof options, .repeat = 2};
+    ks_profile *profile;
+    assert_ok(ks_hotspots_measure(launch_beside_a_load, NULL, &options, &profile));
+    assert_int_equal(profile->sampling.sampled_kernels.rows[0].sampled_launches, 20);
+    ks_profile_free(profile);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         ON_DOUBLES(each_allocation_can_fail),
@@ -163,6 +192,7 @@ int main(void) {
         ON_DOUBLES(each_allocation_of_an_analysis_can_fail),
         ON_DOUBLES(calls_must_come_in_order),
         ON_DOUBLES(threads_keep_their_own_samples),
+        ON_DOUBLES(records_never_start_while_another_thread_loads_code),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
