@@ -29,7 +29,7 @@ def test_an_mbarrier_is_not_global_memory(gpu, cubin):
 
 @BOTH
 def test_cp_async_blames_the_group_that_is_awaited(gpu, cubin):
-    spots = waiting(gpu, cubin, "staged", ("DEPBAR.LE SB0, 0x1", 0, 0, LONG, 100))
+    spots = waiting(gpu, cubin, "staged", ("DEPBAR.LE SB0, 0x1", 0, 1, LONG, 100))
     assert only_wait(spots) == ("waiting on cp.async", LONG, "start_copy")
     functions = spots.functions().set_index("CallPath").BlamedPct
     assert functions["staged;copy_early;start_copy"] > functions.get("staged;copy_late", 0)
@@ -37,13 +37,13 @@ def test_cp_async_blames_the_group_that_is_awaited(gpu, cubin):
 
 @BOTH
 def test_the_last_wait_for_cp_async_has_only_the_late_group_left(gpu, cubin):
-    spots = waiting(gpu, cubin, "staged", ("DEPBAR.LE SB0, 0x0", 0, 0, LONG, 100))
+    spots = waiting(gpu, cubin, "staged", ("DEPBAR.LE SB0, 0x0", 0, 1, LONG, 100))
     assert blamed_paths(spots)[-1] == "staged;copy_late;start_copy"
 
 
 @BOTH
 def test_a_tma_store_is_blamed_and_not_its_commit(gpu, cubin):
-    spots = waiting(gpu, cubin, "stored", ("DEPBAR.LE", 0, 0, LONG, 100))
+    spots = waiting(gpu, cubin, "stored", ("DEPBAR.LE", 0, 1, LONG, 100))
     assert only_wait(spots) == ("waiting on TMA", LONG, "start_stores")
 
 

@@ -176,17 +176,33 @@ static ks_status follow(ks_producer_search *search, const query *wanted, size_t 
     return status;
 }
 
-ks_status ks_find_producers(ks_producer_search *search, size_t entry, ks_producers *found) {
+static ks_status add_awaited(ks_producer_search *search, size_t entry, ks_producers *found,
+                             bool *is_whole) {
     const ks_scoreboards *own = &search->listing->entries.items[entry].scoreboards;
     ks_status status = KS_OK;
-    bool is_whole = true;
-    found->count = 0;
     for (query wanted = {.found = found}; status == KS_OK && wanted.scoreboard < KS_NO_SCOREBOARD;
          wanted.scoreboard++) {
         bool is_awaited = own->awaited >> wanted.scoreboard & 1;
         if (is_awaited || own->limited == wanted.scoreboard)
-            status = follow(search, &wanted, entry, is_awaited ? 0 : own->limit, &is_whole);
+            status = follow(search, &wanted, entry, is_awaited ? 0 : own->limit, is_whole);
     }
+    return status;
+}
+
+/* A DEPBAR issues at once and then holds its warp, so its wait is sampled at the next address. */
+static bool follows_a_depbar(const ks_listing *listing, size_t entry) {
+    const ks_listing_entry *entries = listing->entries.items;
+    return entry > 0 && entries[entry - 1].part == entries[entry].part &&
+           entries[entry - 1].scoreboards.limited != KS_NO_SCOREBOARD &&
+           entries[entry - 1].scoreboards.operation != KS_OP_WGMMA_WAIT;
+}
+
+ks_status ks_find_producers(ks_producer_search *search, size_t entry, ks_producers *found) {
+    bool is_whole = true;
+    found->count = 0;
+    ks_status status = add_awaited(search, entry, found, &is_whole);
+    if (status == KS_OK && follows_a_depbar(search->listing, entry))
+        status = add_awaited(search, entry - 1, found, &is_whole);
     found->count *= is_whole;
     return status;
 }
