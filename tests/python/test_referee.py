@@ -243,6 +243,18 @@ def test_rtol_and_atol_set_the_tolerance(gpu):
         judged(gpu, lambda: 1000, lambda: 1001, rtol=0.5)
 
 
+def test_16_bit_outliers_are_excused_only_among_values_that_agree(gpu):
+    def with_errors(errors):
+        return lambda x: (x + errors(x)).astype(np.float16)
+
+    exact = with_errors(lambda x: 0)
+    assert judged(
+        gpu, exact, with_errors(lambda x: 0.05 * (abs(x) < 0.01)), inputs=make, check=True
+    )
+    with pytest.raises(MismatchError, match="differs in"):
+        judged(gpu, exact, with_errors(lambda x: 0.02 * x[::-1]), inputs=make, check=True)
+
+
 def test_a_reference_allows_a_few_times_the_baselines_error(gpu):
     def off_by(error, share=1):
         return lambda x: np.sin(x) + np.float32(error) * (np.arange(40) < 40 * share)

@@ -8,8 +8,8 @@ from kernelscope.timing.mismatches import describe
 
 # Two kernels may add in different orders, so floats get this tolerance, by their size in bytes.
 TOLERANCE_OF_SIZE = {0: 0, 1: 0.13, 2: 1.6e-2, 4: 1e-4, 8: 1e-9}
-# Steps such as attention's scores are rounded to 16 bits too, which adds up in sums near 0.
-_TYPICAL_SIZES = {2: 12}
+# Steps such as attention's scores are rounded to 16 bits too, which adds up in a few sums near 0.
+_TYPICAL_SIZES_OF_OUTLIERS = 12
 # With a reference, what is allowed even if the baseline happens to be exact.
 _ROUNDING_OF_SIZE = {0: 0, 1: 0.13, 2: 8e-3, 4: 2e-6, 8: 4e-15}
 _TIMES_THE_BASELINES_ERROR = 4
@@ -41,18 +41,25 @@ class Tolerance:
         if reference is not None:
             return self._against_reference(where, *together(got, baseline, reference))
         got, baseline = together(got, baseline)
-        size = baseline.float_size
-        limits = self._limits(where, baseline, TOLERANCE_OF_SIZE[size], _TYPICAL_SIZES.get(size, 1))
-        wrong = differing(got, baseline, *limits)
-        return describe(wrong, got, baseline) if wrong.any() else None
+        rtol, atol = self._limits(where, baseline, TOLERANCE_OF_SIZE[baseline.float_size])
+        wrong = differing(got, baseline, rtol, atol)
+        if not wrong.any() or self._are_rounded_outliers(got, baseline, rtol, atol):
+            return None
+        return describe(wrong, got, baseline)
 
-    def _limits(
-        self, where: str, wanted: Array, rtol: float, typical_sizes: int
-    ) -> tuple[float, float]:
+    def _are_rounded_outliers(self, got: Array, baseline: Array, rtol: float, atol: float) -> bool:
+        """Only while the mean error is that of rounding, as a lost term is small too."""
+        return (
+            (baseline.float_size, self._rtol, self._atol) == (2, None, None)
+            and errors(got, baseline)[1] <= rtol / 2 * mean_size(baseline)
+            and not differing(got, baseline, rtol, _TYPICAL_SIZES_OF_OUTLIERS * atol).any()
+        )
+
+    def _limits(self, where: str, wanted: Array, rtol: float) -> tuple[float, float]:
         if not rtol:
             return 0, 0
         if self._rtol is not None:
-            rtol, typical_sizes = float(self._rtol), 1
+            rtol = float(self._rtol)
         if self._atol is not None:
             return rtol, float(self._atol)
         # A sum that cancels to almost nothing keeps the rounding error of its terms.
@@ -61,13 +68,13 @@ class Tolerance:
             typical = self._largest_typical[where] = max(
                 typical, self._largest_typical.get(where, 0)
             )
-        return rtol, rtol * typical_sizes * typical
+        return rtol, rtol * typical
 
     def _against_reference(
         self, where: str, got: Array, baseline: Array, exact: Array
     ) -> str | None:
         floors = TOLERANCE_OF_SIZE if got.size < _FEW_VALUES else _ROUNDING_OF_SIZE
-        rtol, atol = self._limits(where, exact, floors[got.float_size], 1)
+        rtol, atol = self._limits(where, exact, floors[got.float_size])
         largest, mean = errors(baseline, exact) if got.float_size else (0, 0)
         wrong = differing(got, exact, rtol, atol + _TIMES_THE_BASELINES_ERROR * largest)
         if wrong.any() and (wrong := wrong & differing(got, baseline)).any():
