@@ -95,7 +95,7 @@ ks_status ks_call_family_listen(ks_call_family family) {
         CUptiResult result = ks_cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
         if (result != CUPTI_ERROR_INVALID_PARAMETER)
             status = ks_cupti_check(result, "list the driver's calls");
-        if (result == CUPTI_SUCCESS && ks_call_family_of(name) == family)
+        if (result == CUPTI_SUCCESS && ks_call_family_by_id(id, name) == family)
             (void)ks_attach_listen(CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
     return status;

@@ -79,7 +79,8 @@ static void after_launch(ks_engine *engine, ks_launch launch) {
     end_call(engine);
 }
 
-bool ks_engine_guard_loading(ks_engine *engine, CUpti_CallbackId id, const CUpti_CallbackData *call) {
+bool ks_engine_guard_loading(ks_engine *engine, CUpti_CallbackId id,
+                             const CUpti_CallbackData *call) {
     static _Thread_local bool is_guarded;
     ks_call_family family = ks_call_family_by_id(id, call->functionName);
     bool is_entering = call->callbackSite == CUPTI_API_ENTER;

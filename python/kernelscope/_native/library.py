@@ -59,23 +59,33 @@ def library() -> ctypes.CDLL:
     return loaded
 
 
+def _bind(name: str, result: Any, parameters: tuple[Any, ...]) -> Any:
+    bound = library()[name]
+    bound.restype, bound.argtypes = result, parameters
+    return bound
+
+
 def function(name: str, result: Any, *parameters: Any) -> Callable[..., Any]:
     """Declares a C function. The library is loaded on its first call, not on import."""
+    bound = None
 
-    @functools.cache
-    def bound() -> Any:
-        return ctypes.CFUNCTYPE(result, *parameters)((name, library()))
+    def call(*arguments: Any) -> Any:
+        nonlocal bound
+        bound = bound or _bind(name, result, parameters)
+        return bound(*arguments)
 
-    return lambda *arguments: bound()(*arguments)
+    return call
 
 
 def checked(name: str, *parameters: Any) -> Callable[..., None]:
     """Declares a C function that returns a ks_status, and raises when that is an error."""
-    unchecked = function(name, ctypes.c_int, *parameters)
+    bound = None
 
     def call(*arguments: Any) -> None:
+        nonlocal bound
+        bound = bound or _bind(name, ctypes.c_int, parameters)
         # Coming back here lets Python's signal handlers run, so Ctrl-C ends a long wait.
-        while (status := unchecked(*arguments)) == _INTERRUPTED:
+        while (status := bound(*arguments)) == _INTERRUPTED:
             pass
         if status:
             error = _ERROR_OF_STATUS.get(status, exceptions.ProfilerException)

@@ -56,13 +56,13 @@ class Tables:
 
     def __getitem__(self, name: str) -> table.Columns:
         """A copy of one table."""
-        return table.read_table(self._find(name))
+        return self.tail(name, 0)
 
     def column(self, name: str, column: str) -> NDArray[Any]:
         return table.read_column(self._find(name), column, self.column_types(name)[column])
 
     def tail(self, name: str, first_row: int) -> table.Columns:
-        return table.read_table(self._find(name), first_row)
+        return table.read_columns(self._find(name), self.column_types(name), first_row)
 
     def row_count(self, name: str) -> int:
         return int(table.row_count(self._find(name)))

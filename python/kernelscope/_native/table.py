@@ -37,9 +37,12 @@ def column_types(table: int) -> dict[str, int]:
     return {decode(_column_name(table, at)): _column_type(table, at) for at in positions}
 
 
-def read_table(table: int, first_row: int = 0) -> Columns:
+def read_table(table: int) -> Columns:
     """Copies every column of a C table."""
-    types = column_types(table)
+    return read_columns(table, column_types(table))
+
+
+def read_columns(table: int, types: Mapping[str, int], first_row: int = 0) -> Columns:
     return {name: read_column(table, name, kind, first_row) for name, kind in types.items()}
 
 

@@ -36,7 +36,7 @@ def _store_arguments(tables: Tables, names: list[str], configs: list[Config]) ->
 
 
 def _warn_of_missing_values(tables: Tables, regions: Columns) -> None:
-    values, names = tables["values"], tables["metrics"]["name"]
+    values, names = tables["values"], tables.column("metrics", "name")
     missing = np.isnan(values["value"])
     if missing.any():
         missing &= regions["status"][tables["activities"]["region"][values["activity"]]] != "failed"

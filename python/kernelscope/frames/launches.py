@@ -41,7 +41,7 @@ class RegionLaunches:
 
     def kernel_names(self) -> NDArray[Any]:
         """For each region, the names of its kernels, joined by `|`."""
-        of_activity = follow(self._tables["kernels"]["name"], self._activities["kernel"], "")
+        of_activity = follow(self._tables.column("kernels", "name"), self._activities["kernel"], "")
         joined = follow(of_activity, self.firsts, "")
         shared: dict[str, str] = {}
         for region in np.flatnonzero(self.counts > 1).tolist():

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from kernelscope.frames.joins import Ids, first_rows, follow, group, number, obj
 from kernelscope.frames.launches import RegionLaunches, launch_rows, measured_metrics
 
 
-@dataclass
+@dataclass(repr=False, eq=False)  # making those methods would cost each first sweep
 class Raw:
     """The raw frame's columns, and what processing them needs to know."""
 
@@ -49,8 +49,7 @@ def make_frame(columns: dict[str, Any]) -> pd.DataFrame:
     return pd.DataFrame({name: kept(name, cells) for name, cells in columns.items()})
 
 
-@dataclass
-class _Rows:
+class _Rows(NamedTuple):
     """What each row of the frame refers to."""
 
     region: Ids
@@ -68,7 +67,7 @@ def _result_rows(tables: Tables, regions: Columns) -> _Rows:
             regions["run"][region],
             regions["config"][region],
             pd.factorize(regions["annotation"])[0][region],
-            (tables["metrics"]["source"] == "derived")[metric],
+            (tables.column("metrics", "source") == "derived")[metric],
         )
     )
     region = region[order]
@@ -110,7 +109,7 @@ def _fixed_columns(tables: Tables, regions: Columns, rows: _Rows) -> Columns:
         "Metric": metrics["name"][rows.metric],
         "Kernel": _nan_if_empty(rows.kernel),
         "GPU": follow(devices["name"], rows.device, np.nan),
-        "Host": follow(tables["processes"]["host"][devices["process"]], rows.device, np.nan),
+        "Host": follow(tables.column("processes", "host")[devices["process"]], rows.device, np.nan),
         "ComputeClock": _clock(devices["sm_clock_khz"], rows.device),
         "MemoryClock": _clock(devices["memory_clock_khz"], rows.device),
         "Unit": _nan_if_empty(metrics["unit"])[rows.metric],
@@ -119,7 +118,7 @@ def _fixed_columns(tables: Tables, regions: Columns, rows: _Rows) -> Columns:
 
 def _extra_columns(tables: Tables, regions: Columns, rows: _Rows) -> Columns:
     columns = {}
-    uuids = tables["devices"]["uuid"]
+    uuids = tables.column("devices", "uuid")
     if len(set(follow(uuids, np.unique(rows.device), "")) - {""}) > 1:
         columns[names.DEVICE_UUID] = follow(uuids, rows.device, np.nan)
     if follow(regions["status"] == "failed", rows.region, False).any():
@@ -177,7 +176,7 @@ def _add_parameters(raw: Raw, tables: Tables, config: Ids, live: Sequence[object
         config_keys.append(follow(keys, rows, NONE))
         if not all(map(values.is_hashable, stored[wanted])):
             raw.unhashable.append(name)
-    labels = tables["configs"]["label"]
+    labels = tables.column("configs", "label")
     if not raw.parameters and labels.any():
         # A C program labels its configs, and need not name their parameters.
         raw.parameters = ["Config"]
@@ -195,7 +194,7 @@ def read_raw(
     by_kernel = tables.row_count("results") == 0
     rows = _launch_rows(tables, regions) if by_kernel else _result_rows(tables, regions)
     config = follow(regions["config"], rows.region, NONE)
-    parameters = list(tables["parameters"]["name"])
+    parameters = list(tables.column("parameters", "name"))
     raw = Raw(_fixed_columns(tables, regions, rows), config, parameters, by_kernel=by_kernel)
     _add_collectors(raw, tables, regions, rows.region, collected)
     _add_parameters(raw, tables, config, arguments)

@@ -1,7 +1,6 @@
 """Calls a sweep's collectors, and stores what they return."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 from kernelscope._base.errors import describe_error, warn
@@ -11,21 +10,20 @@ from kernelscope.frames.values import Encoder, snapshot
 from kernelscope.info_collector import CollectionScope, InfoCollector, argument_limit
 
 
-@dataclass(slots=True)
 class Collected:
-    value: object
-    text: str
-    config: int
-    run: int
-    region: int = NONE
+    __slots__ = ("config", "region", "run", "text", "value")
+
+    def __init__(self, value: object, text: str, config: int, run: int) -> None:
+        self.value, self.text = value, text
+        self.config, self.run, self.region = config, run, NONE
 
 
-@dataclass
 class _Collector:
-    given: InfoCollector
-    limit: int
-    rows: list[Collected] = field(default_factory=list)
-    has_failed: bool = False
+    def __init__(self, given: InfoCollector) -> None:
+        self.given = given
+        self.limit = argument_limit(given)
+        self.rows: list[Collected] = []
+        self.has_failed = False
 
     def call(self, arguments: tuple[Any, ...]) -> object:
         try:
@@ -44,7 +42,7 @@ class Collection:
     """What the collectors of one call have returned."""
 
     def __init__(self, collectors: Iterable[InfoCollector]) -> None:
-        self._collectors = [_Collector(given, argument_limit(given)) for given in collectors]
+        self._collectors = [_Collector(given) for given in collectors]
         self._encoder = Encoder()
 
     def collect(
@@ -70,7 +68,9 @@ class Collection:
                 # Each config has the value, as the profile may be joined with another machine's.
                 configs = range(tables.row_count("configs"))
                 collector.rows = [
-                    replace(row, config=at) for row in collector.rows for at in configs
+                    Collected(row.value, row.text, at, NONE)
+                    for row in collector.rows
+                    for at in configs
                 ]
             rows = collector.rows
             columns: dict[str, list[Any]] = {

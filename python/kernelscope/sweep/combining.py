@@ -1,8 +1,7 @@
 """Gives each region one value of each measured metric."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,8 +19,7 @@ _WAYS_TO_COMBINE = (
 )
 
 
-@dataclass
-class Combined:
+class Combined(NamedTuple):
     values: NDArray[np.float64]
     """A row for each region, and a column for each metric."""
     gaps: NDArray[Any]
@@ -78,7 +76,7 @@ def combine_kernels(
         _refuse_several_kernels(regions, launches, ~failed)
     empty = (launches.counts == 0) & ~failed
     _warn_of_empty_regions(regions["annotation"], empty)
-    measured = list(tables["metrics"]["name"])
+    measured = list(tables.column("metrics", "name"))
     launched = [tables.metric_values(metric) for metric in range(len(measured))]
     values = np.column_stack([follow(column, launches.firsts, np.nan) for column in launched])
     crowded = (launches.counts > 1) & ~failed

@@ -1,8 +1,8 @@
 """Runs a function's configs in this process, under one session."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from dataclasses import replace
+from typing import Any, NamedTuple, Protocol
 
 from kernelscope._base.callbacks import name_of
 from kernelscope._base.errors import warn
@@ -17,16 +17,14 @@ from kernelscope.sweep.settling import Settling
 from kernelscope.thermovision import native_options
 
 
-@dataclass(frozen=True)
-class Config:
+class Config(NamedTuple):
     label: str
     arguments: Arguments
     stored: tuple[str, ...]
     """The arguments as the profile holds them."""
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(NamedTuple):
     """A function, and how to measure it."""
 
     function: Callable[..., Any]
@@ -38,7 +36,7 @@ class Job:
     """Whether a region with several kernels will make the whole measurement useless."""
 
     def with_method(self, **changes: Any) -> "Job":
-        return replace(self, method=replace(self.method, **changes))
+        return self._replace(method=replace(self.method, **changes))
 
     def call(self, config: Config, run: Run) -> object:
         positional, keywords = self.parameters.split(config.arguments)

@@ -115,7 +115,7 @@ class PieceMaker:
 
     def measure(self, config: Config, idle_processes: int = 0) -> Piece:
         started = time.monotonic()
-        job = dataclasses.replace(self._job, idle_processes=idle_processes)
+        job = self._job._replace(idle_processes=idle_processes)
         with warnings.catch_warnings(record=True) as caught:
             tables, _ = measure(job, [config], _Unwatched())
         merge(self._made, tables)

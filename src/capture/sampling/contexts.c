@@ -68,7 +68,8 @@ static void enable_primary(ks_sampled_contexts *contexts, CUdevice device) {
     unsigned flags;
     int is_active = 0;
     CUcontext context;
-    if (sampled_on(contexts, device) || ks_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) != CUDA_SUCCESS ||
+    if (sampled_on(contexts, device) ||
+        ks_driver.cuDevicePrimaryCtxGetState(device, &flags, &is_active) != CUDA_SUCCESS ||
         !is_active || ks_driver.cuDevicePrimaryCtxRetain(&context, device) != CUDA_SUCCESS)
         return;
     ks_sampled_contexts_enable(contexts, context);
