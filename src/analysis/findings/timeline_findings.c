@@ -81,7 +81,9 @@ const char *ks_at_line(const ks_facts *facts, ks_findings *found, const char *be
 
 ks_finding ks_timeline_finding(const ks_facts *facts, int64_t site, double saved_ns) {
     line_key key = line_of(facts, site);
-    double wall_ns = facts->timeline->wall_ns;
+    /* Code loads only once, and recording makes each kernel's first launch load it again. */
+    double wall_ns =
+        facts->timeline->wall_ns - ks_timeline_parts(facts->timeline).idle_ns[KS_IDLE_MODULE];
     return (ks_finding){.file = key.file,
                         .line = key.line,
                         .speedup = wall_ns / fmax(wall_ns - saved_ns, 1),
