@@ -6,6 +6,7 @@
 
 enum {
     NEVER = 15, /* the predicate !PT */
+    ROUND_UP = 2,
     FFMA = 0x023,
     HFMA2_MMA = 0x035, /* and from sm_100 on, an integer addition */
     DEPBAR = 0x11a,
@@ -29,10 +30,13 @@ static const uint8_t operations[512] = {
     [0x03b] = KS_OP_SHARED_LOAD,
     [0x03c] = KS_OP_MMA,
     [0x03f] = KS_OP_MMA,
-    [0x102] = KS_OP_ACCURACY_STEP,
+    [0x102] = KS_OP_DIVISION_CHECK,
     [0x105] = KS_OP_FLOAT_TO_INTEGER,
+    [0x106] = KS_OP_DIVISION_STEP,
     [0x108] = KS_OP_SPECIAL_MATH,
+    [0x110] = KS_OP_FP64_CONVERSION,
     [0x111] = KS_OP_FLOAT_TO_INTEGER,
+    [0x112] = KS_OP_DIVISION_STEP,
     [0x160] = KS_OP_TEXTURE,
     [0x161] = KS_OP_TEXTURE,
     [0x163] = KS_OP_TEXTURE,
@@ -105,6 +109,8 @@ static ks_operation operation_of(const uint8_t *instruction, int64_t architectur
         if (opcode == FFMA && ks_bits(instruction, 78, 2))
             return KS_OP_ACCURACY_STEP;
         return ks_bits(instruction, 9, 3) == 1 ? operation : KS_OP_OTHER;
+    case KS_OP_DIVISION_STEP:
+        return ks_bits(instruction, 78, 2) == ROUND_UP ? operation : KS_OP_OTHER;
     case KS_OP_TMA_STORE:
         return opcode >= UBLKCP && ks_bits(instruction, 73, 1) ? KS_OP_TMA_LOAD : operation;
     case KS_OP_WGMMA_WAIT: /* and so is WARPGROUP.ARRIVE */

@@ -44,8 +44,11 @@ typedef enum ks_operation {
     KS_OP_SHARED_ATOMIC,    /* ATOMS */
     KS_OP_FP64,             /* DADD, DMUL, DFMA, DSETP */
     KS_OP_MULTIPLY_ADD,     /* FFMA and HFMA2, of three registers */
-    KS_OP_ACCURACY_STEP,    /* FFMA.RM, .RP and .RZ, and FCHK: parts of accurate routines */
+    KS_OP_ACCURACY_STEP,    /* FFMA.RM, .RP and .RZ: parts of accurate routines */
+    KS_OP_DIVISION_CHECK,   /* FCHK, of an accurate division */
     KS_OP_FLOAT_TO_INTEGER, /* F2I */
+    KS_OP_DIVISION_STEP,    /* I2F.RP, with which a division of integers starts */
+    KS_OP_FP64_CONVERSION,  /* F2F, to or from a double */
     KS_OP_COUNT
 } ks_operation;
 

@@ -31,7 +31,7 @@ def test_one_call_gathers_times_counters_samples_and_counts(gpu, tmp_path):
     assert list(explained.profile.samples()[LOADS["dram"]]) == [10]
     spots = explained.profile.hotspots()
     assert list(spots.kernels().Timing) == ["unprofiled"] and "BankConflicts" in spots.lines()
-    assert explained.findings().query("Rule == 'small-grid'").Speedup.item() > 3
+    assert explained.findings().query("Rule == 'uncoalesced'").Speedup.item() > 1.5
     assert gpu.history().count("reset") == gpu.history().count("small") >= 20
     explained.save(tmp_path / "p.json")
     assert str(kernelscope.load(tmp_path / "p.json").explain()) == str(explained)

@@ -64,7 +64,8 @@ PLANTED = {
 def test_a_flaw_comes_first_on_its_line_with_a_gain(rule):
     code, counters = PLANTED[rule]
     found = first(profile(OTHER_WORK, *code, **counters))
-    assert (found.Rule, found.File, found.Line) == (rule, "k.cu", 7 if code else 1)
+    line = 7 if code else 2 if rule == "sm-imbalance" else 1
+    assert (found.Rule, found.File, found.Line) == (rule, "k.cu", line)
     assert 1.3 < found.SpeedupLow <= found.Speedup <= found.SpeedupHigh
     assert found.Evidence and found.Advice and found.NextLimit
 
@@ -105,6 +106,23 @@ def test_waste_that_a_cache_absorbs_does_not_relieve_dram():
     made = profile(strided, l1=60, dram=85, l2_sectors=32_000, dram_bytes=32 * 4000)
     assert flaws(made)[["Rule", "Speedup"]].values.tolist() == [["at-limit", 1], ["uncoalesced", 1]]
     assert "No gain yet" in str(made.explain()) and "would still be DRAM" in str(made.explain())
+
+
+def test_waiting_for_a_turn_counts_for_the_instructions_that_take_the_turns():
+    """Young warps starve at the kernel's start, behind the loop that the old ones run."""
+    start, loop = (
+        op("FADD", 2, runs=1, not_selected=900),
+        op("FADD", 7, runs=9000, lanes=4, wait=100),
+    )
+    assert first(profile(start, loop, issue=60)).SpeedupLow > 4
+
+
+def test_a_grid_whose_threads_have_one_item_each_gains_only_what_they_wait_for_each_other():
+    def gain(**stalls):
+        return first(profile(op("FADD", 2, **stalls), blocks=33)).SpeedupHigh
+
+    assert gain(wait=500, not_selected=500) == pytest.approx(2)
+    assert gain(wait=1000) == 1
 
 
 def test_a_symptom_does_not_stand_beside_its_cause():

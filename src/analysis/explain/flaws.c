@@ -83,6 +83,27 @@ static const char *advice_for(const ks_kernel_facts *kernel, ks_findings *found,
         ks_findings_name(found, kernel->library, 40));
 }
 
+ks_source_frame ks_line_with(const ks_kernel_facts *kernel, ks_findings *found, const char *word) {
+    const int64_t most_lines = 200;
+    ks_source_frame place = kernel->start;
+    if (!kernel->analysis || place.line <= 0)
+        return place;
+    ks_excerpts excerpts = {kernel->analysis->listing.profile};
+    int depth = 0;
+    for (int64_t line = place.line; line < kernel->start.line + most_lines; line++) {
+        const char *text = "";
+        ks_findings_check(found, ks_excerpts_line(&excerpts, place.file, line, &text));
+        bool is_found = strstr(text, word), closes = strchr(text, '}');
+        for (; *text; text++)
+            depth += (*text == '{') - (*text == '}');
+        place.line = is_found ? line : place.line;
+        if (is_found || (closes && depth <= 0))
+            break;
+    }
+    ks_excerpts_clear(&excerpts);
+    return place;
+}
+
 static const char *source_at(const ks_kernel_facts *kernel, ks_findings *found,
                              ks_source_frame place) {
     if (!kernel->analysis)
@@ -98,11 +119,16 @@ static const char *source_at(const ks_kernel_facts *kernel, ks_findings *found,
 void ks_add_flaw(const ks_kernel_facts *kernel, ks_findings *found, const ks_flaw *flaw) {
     ks_gain gain = ks_gain_estimate(kernel, &flaw->fix);
     bool is_at_roof = ks_highest_load(kernel->loads) >= KS_ROOF;
-    if (flaw->is_common && (gain.speedup == 1 || (is_at_roof && gain.low == 1)))
+    bool needs_a_gain = flaw->is_common || *kernel->library; /* whose code its user can't change */
+    if (needs_a_gain && (gain.speedup == 1 || (is_at_roof && gain.low == 1)))
         return;
     bool has_line = flaw->culprits && flaw->culprits->line;
     ks_source_frame place = has_line ? flaw->culprits->line->place : kernel->start;
     size_t others = has_line && place.line > 0 ? flaw->culprits->other_lines : 0;
+    if (flaw->place.file && *flaw->place.file) {
+        place = flaw->place;
+        others = 0;
+    }
     ks_finding finding = {
         .file = place.file,
         .line = place.line,

@@ -36,9 +36,13 @@ typedef struct ks_flaw {
     ks_fix fix;
     const char *evidence;
     ks_advice advice;
-    bool is_common; /* most kernels have some of it, so it is left out unless mending it gains
+    ks_source_frame place; /* if it has a file, a better one than the culprits' */
+    bool is_common; /* most kernels have this much of it, so it is left out unless mending it gains
                        something */
 } ks_flaw;
+
+/* The first line of the kernel's C++ source that has the word, or else the kernel's first. */
+ks_source_frame ks_line_with(const ks_kernel_facts *kernel, ks_findings *found, const char *word);
 
 void ks_add_flaw(const ks_kernel_facts *kernel, ks_findings *found, const ks_flaw *flaw);
 

@@ -29,6 +29,8 @@ ks_gain ks_gain_estimate(const ks_kernel_facts *kernel, const ks_fix *fix) {
     double warps = fmax(fix->more_warps, 1), launch = part(launch_ns / kernel->duration_ns);
     double waits = (1 - part(fix->warp_time)) / warps;
     double least_waits = fmin(waits, (1 - relief) / warps);
+    if (highest >= KS_ROOF)
+        waits = least_waits;
     double best = fmax(fmax(units, least_waits), launch);
     double overlapped =
         pow(pow(units, overlap_order) + pow(waits, overlap_order), 1 / overlap_order);

@@ -8,9 +8,9 @@
  *   the launch  No kernel is shorter than the GPU's own work to start and end it.
  *
  * At best the time is the largest of the three. The waits are then also taken to shrink with the
- * busiest unit's load, as warps may only have been queueing for it. At worst no other wait shrinks,
- * no unit gets beyond KS_ROOF, units and waits overlap badly where they are about equal, and the
- * launch comes on top. The estimate is the geometric mean of the two. */
+ * busiest unit's load, as warps may only have been queueing for it. At worst that happens only if
+ * it is full, no unit gets beyond KS_ROOF, units and waits overlap badly where they are about
+ * equal, and the launch comes on top. The estimate is the geometric mean of the two. */
 #ifndef KS_ANALYSIS_EXPLAIN_GAIN_H
 #define KS_ANALYSIS_EXPLAIN_GAIN_H
 

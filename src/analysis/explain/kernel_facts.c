@@ -11,8 +11,9 @@
 #include "metrics/names.h"
 #include "sources/languages.h"
 
-/* Refreshing and turning the bus round keep DRAM below its peak, whatever the kernel. */
-static const double attainable_by_dram = 0.92;
+/* Whatever the kernel, refreshing and turning the bus round keep DRAM below its peak, and L2's
+ * slices are never all busy. */
+static const double attainable_by_dram = 0.92, attainable_by_l2 = 0.9;
 
 static const struct {
     const char *name, *metric;
@@ -73,7 +74,9 @@ static void read_loads(ks_kernel_facts *kernel) {
     double *loads = kernel->loads;
     for (int unit = 0; unit < KS_UNIT_COUNT; unit++) {
         double load = ks_kernel_metric(kernel, units[unit].metric) / 100;
-        load /= unit == KS_UNIT_DRAM ? attainable_by_dram : 1;
+        load /= unit == KS_UNIT_DRAM ? attainable_by_dram
+                : unit == KS_UNIT_L2 ? attainable_by_l2
+                                     : 1;
         loads[unit] = load > 1 ? 1 : load < 0 ? NAN : load;
     }
     kernel->has_loads =

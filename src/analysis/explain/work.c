@@ -13,7 +13,6 @@ void ks_work_add(ks_work *sum, const ks_work *work, double fraction) {
     sum->time += fraction * work->time;
     sum->queueing += fraction * work->queueing;
     sum->at_barrier += fraction * work->at_barrier;
-    sum->draining += fraction * work->draining;
 }
 
 double ks_work_on_l1(const ks_work *work) {
@@ -35,11 +34,15 @@ static bool uses_shared_memory(ks_operation operation) {
            operation == KS_OP_SHARED_ATOMIC;
 }
 
+static bool uses_special_unit(ks_operation operation) {
+    return operation == KS_OP_SPECIAL_MATH || operation == KS_OP_FLOAT_TO_INTEGER ||
+           operation == KS_OP_DIVISION_CHECK || operation == KS_OP_DIVISION_STEP ||
+           operation == KS_OP_FP64_CONVERSION;
+}
+
 bool ks_uses_memory(ks_operation operation) {
     switch (operation) {
     case KS_OP_OTHER:
-    case KS_OP_SPECIAL_MATH:
-    case KS_OP_FLOAT_TO_INTEGER:
     case KS_OP_ACCURACY_STEP:
     case KS_OP_FP64:
     case KS_OP_MULTIPLY_ADD:
@@ -47,7 +50,7 @@ bool ks_uses_memory(ks_operation operation) {
     case KS_OP_WGMMA:
         return false;
     default:
-        return true;
+        return !uses_special_unit(operation);
     }
 }
 
@@ -64,7 +67,6 @@ static ks_work work_of(const ks_listing *listing, const ks_cost *cost) {
         .time = cost->blamed / all,
         .queueing = (samples[KS_STALL_LG_THROTTLE] + samples[KS_STALL_MIO_THROTTLE]) / all,
         .at_barrier = samples[KS_STALL_BARRIER] / all,
-        .draining = samples[KS_STALL_DRAIN] / all,
     };
 }
 
@@ -87,6 +89,11 @@ static ks_status read_instructions(ks_kernel_work *kernel, const ks_analysis *an
     for (size_t at = 0; status == KS_OK && at < listing->entries.count; at++) {
         const ks_listing_entry *entry = &listing->entries.items[at];
         ks_instruction_work own = {entry->scoreboards.operation, entry->scoreboards.bytes,
+                                   .is_in_builtin = *entry->instruction->builtin != '\0',
+                                   .is_conditional_branch =
+                                       entry->instruction->conditional > 0 &&
+                                       (ks_entry_has_control(entry, KS_CONTROL_BRANCH) ||
+                                        ks_entry_has_control(entry, KS_CONTROL_EXIT)),
                                    .work = work_of(listing, &entry->cost)};
         status = find_line(kernel, &lines, ks_tree_line_of(&analysis->tree, at), &own.line);
         if (status == KS_OK)
@@ -159,20 +166,51 @@ static void spread_wavefronts(ks_kernel_work *kernel, double wavefronts, double 
     }
 }
 
+static double turns_taken(const ks_instruction_work *own) {
+    return own->work.executed;
+}
+
+/* An atomic's threads are served one by one. */
+static double writes_left_behind(const ks_instruction_work *own) {
+    if (own->operation == KS_OP_GLOBAL_ATOMIC)
+        return own->work.threads;
+    return own->operation == KS_OP_GLOBAL_STORE ? fmax(own->work.sectors, own->work.executed) : 0;
+}
+
+/* Some states say little of the instruction at which they are sampled. A warp that isn't selected
+ * waits for whichever others are, and one that drains waits for all that it wrote. So that time is
+ * dealt out again, by `weight`. */
+static void deal_out(ks_kernel_work *kernel, const ks_listing *listing, ks_stall stall,
+                     double (*weight)(const ks_instruction_work *)) {
+    ks_instruction_work *own = kernel->instructions.items;
+    double all = fmax(ks_cost_samples(&listing->total), 1), weights = 0;
+    for (size_t at = 0; at < kernel->instructions.count; at++)
+        weights += weight(&own[at]);
+    for (size_t at = 0; weights > 0 && at < kernel->instructions.count; at++) {
+        double dealt = listing->total.samples[stall] * weight(&own[at]) / weights;
+        own[at].work.time += (dealt - listing->entries.items[at].cost.samples[stall]) / all;
+    }
+}
+
 static void add_up(ks_kernel_work *kernel, const ks_listing *listing) {
     for (size_t at = 0; at < kernel->instructions.count; at++) {
         const ks_instruction_work *own = &kernel->instructions.items[at];
         ks_line_work *line = &kernel->lines.items[own->line];
         ks_work_add(&kernel->total, &own->work, 1);
-        if (!ks_uses_memory(own->operation))
-            line->arithmetic += own->work.executed;
+        *(ks_uses_memory(own->operation) ? &line->accesses : &line->arithmetic) +=
+            own->work.executed;
+        line->fp64 += own->operation == KS_OP_FP64 ? own->work.executed : 0;
+        line->conversions += own->operation == KS_OP_FP64_CONVERSION ? own->work.executed : 0;
+        line->multiply_adds += own->operation == KS_OP_MULTIPLY_ADD ? own->work.executed : 0;
         if (own->operation == KS_OP_SPECIAL_MATH || own->operation == KS_OP_FLOAT_TO_INTEGER)
             line->special += own->work.executed;
         line->converts |= own->operation == KS_OP_FLOAT_TO_INTEGER;
         line->has_accurate_routine |=
-            own->operation == KS_OP_ACCURACY_STEP ||
+            own->operation == KS_OP_ACCURACY_STEP || own->operation == KS_OP_DIVISION_CHECK ||
             ks_entry_has_control(&listing->entries.items[at], KS_CONTROL_CALL);
-        line->has_fp64 |= own->operation == KS_OP_FP64 && own->work.executed > 0;
+        kernel->special += uses_special_unit(own->operation) ? own->work.executed : 0;
+        line->has_special_function |= own->operation == KS_OP_SPECIAL_MATH;
+        line->divides_integers |= own->operation == KS_OP_DIVISION_STEP;
     }
 }
 
@@ -194,6 +232,11 @@ ks_status ks_kernel_work_build(ks_kernel_work *kernel, const ks_analysis *analys
         spread_sectors(kernel, KS_OP_GLOBAL_STORE, counted.stored_sectors);
         spread_wavefronts(kernel, counted.wavefronts, counted.bank_conflicts);
     }
+    deal_out(kernel, listing, KS_STALL_NOT_SELECTED, turns_taken);
+    deal_out(kernel, listing, KS_STALL_DRAIN, writes_left_behind);
+    kernel->turn_taking = (listing->total.samples[KS_STALL_NOT_SELECTED] +
+                           listing->total.samples[KS_STALL_MATH_PIPE_THROTTLE]) /
+                          fmax(ks_cost_samples(&listing->total), 1);
     add_up(kernel, listing);
     return KS_OK;
 }

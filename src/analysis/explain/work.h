@@ -13,20 +13,22 @@ typedef struct ks_work {
     double executed, threads; /* by warps, and by their threads */
     double sectors, ideal_sectors, wavefronts, ideal_wavefronts;
     /* Parts of the kernel's warp time. The first is all that is blamed on it. */
-    double time, queueing, at_barrier, draining;
+    double time, queueing, at_barrier;
 } ks_work;
 
 typedef struct ks_instruction_work {
     ks_operation operation;
     int bytes;   /* that each thread moves, of a global load or store */
     size_t line; /* among the kernel's */
+    bool is_in_builtin, is_conditional_branch;
     ks_work work;
 } ks_instruction_work;
 
 typedef struct ks_line_work {
     ks_source_frame place;
-    double arithmetic, special; /* how many of each were executed; the first includes the second */
-    bool has_fp64;
+    /* How many of each were executed. The first includes all but the last. */
+    double arithmetic, special, fp64, conversions, multiply_adds, accesses;
+    bool divides_integers, has_special_function;
     bool has_accurate_routine; /* a step of one, or the call of its slow path */
     bool converts;             /* to an integer, as range reduction and integer division do */
 } ks_line_work;
@@ -36,6 +38,8 @@ typedef struct ks_kernel_work {
     KS_ARRAY(ks_instruction_work) instructions;
     KS_ARRAY(ks_line_work) lines;
     ks_work total;
+    double special;     /* how many instructions went to the unit for special functions */
+    double turn_taking; /* the part of the warp time that goes to waiting for a turn to issue */
     bool is_sampled; /* otherwise no time is known, and each instruction counts as executed once */
     bool is_counted; /* otherwise each has its kind's average waste, as far as counters give that */
 } ks_kernel_work;

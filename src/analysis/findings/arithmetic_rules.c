@@ -23,6 +23,24 @@ static double idle_lanes(const ks_kernel_facts *kernel, const ks_instruction_wor
     return !ks_uses_memory(own->operation) && idle >= 2 * notable ? idle : 0;
 }
 
+static double lanes_of(const ks_work *work) {
+    return work->threads / work->executed;
+}
+
+/* The last branch before the line's busiest instruction that still had clearly more threads. */
+static ks_source_frame splitting_branch(const ks_kernel_work *code, const ks_line_work *line) {
+    const ks_instruction_work *first = code->instructions.items, *busiest = NULL;
+    for (const ks_instruction_work *own = first; own < first + code->instructions.count; own++)
+        if (&code->lines.items[own->line] == line &&
+            (!busiest || own->work.executed > busiest->work.executed))
+            busiest = own;
+    for (const ks_instruction_work *own = busiest; own && own-- > first;)
+        if (own->is_conditional_branch &&
+            (1 - 2 * notable) * lanes_of(&own->work) >= lanes_of(&busiest->work))
+            return code->lines.items[own->line].place;
+    return (ks_source_frame){0};
+}
+
 void ks_rule_idle_lanes(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     ks_culprits culprits = ks_find_culprits(kernel, idle_lanes, found);
@@ -31,10 +49,11 @@ void ks_rule_idle_lanes(const ks_facts *facts, ks_findings *found) {
     ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits)};
     for (int unit = KS_UNIT_FP64; unit < KS_UNIT_ISSUE; unit++)
         flaw.fix.removed[unit] = arithmetic_share(kernel, &culprits);
+    flaw.place = splitting_branch(&kernel->work, culprits.line);
     flaw.evidence = ks_findings_printf(
         found,
-        "Only %.0f of a warp's %d threads are active here, which wastes %s of all instructions.",
-        culprits.on_line.threads / culprits.on_line.executed, KS_WARP_SIZE,
+        "Only %.0f of a warp's %d threads are active %s, which wastes %s of all instructions.",
+        lanes_of(&culprits.on_line), KS_WARP_SIZE, flaw.place.file ? "after this branch" : "here",
         ks_phrase_part(culprits.instruction_share).text);
     flaw.advice = (ks_advice){
         "Give the threads of a warp items that take the same path and as many laps, or share the "
@@ -60,6 +79,24 @@ static double spare_fp64(const ks_kernel_facts *kernel, const ks_instruction_wor
                : 0;
 }
 
+static double is_fp64_conversion(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
+    (void)kernel;
+    return own->operation == KS_OP_FP64_CONVERSION;
+}
+
+/* A function such as exp is a long polynomial among about as many other instructions, and the one
+ * for floats is about a third as long. Plain arithmetic has few others, or loads between them. */
+static double spare_steps_of_fp64_routines(const ks_kernel_facts *kernel,
+                                           const ks_instruction_work *own) {
+    const double shortest = 8;
+    const ks_line_work *line = &kernel->work.lines.items[own->line];
+    bool is_routine = line->fp64 >= shortest * fmax(line->accesses / 2, line->conversions / 2) &&
+                      line->fp64 > 0 && line->arithmetic - line->conversions >= 1.5 * line->fp64;
+    return is_routine && !ks_uses_memory(own->operation) && own->operation != KS_OP_FP64_CONVERSION
+               ? 2.0 / 3
+               : 0;
+}
+
 void ks_rule_fp64(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     ks_culprits culprits = ks_find_culprits(kernel, spare_fp64, found);
@@ -69,9 +106,15 @@ void ks_rule_fp64(const ks_facts *facts, ks_findings *found) {
          !(kernel->loads[KS_UNIT_FP64] >= notable)))
         return;
     ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits)};
-    /* The instructions stay, on a faster unit, whose new load stands here as what is left. */
-    flaw.fix.removed[KS_UNIT_ISSUE] = 0;
-    flaw.fix.removed[KS_UNIT_FP64] = 1 - 1 / fp32_advantage(kernel->device);
+    ks_culprits conversions = ks_find_culprits(kernel, is_fp64_conversion, found);
+    ks_culprits routines = ks_find_culprits(kernel, spare_steps_of_fp64_routines, found);
+    /* The rest stay, on a faster unit, whose new load stands here as what is left. */
+    double *removed = flaw.fix.removed;
+    removed[KS_UNIT_ISSUE] = conversions.instruction_share + routines.instruction_share;
+    removed[KS_UNIT_SPECIAL] = conversions.whole.executed / kernel->work.special;
+    removed[KS_UNIT_FP64] = 1 - (1 - routines.instruction_share) / fp32_advantage(kernel->device);
+    flaw.fix.warp_time +=
+        conversions.whole.time + routines.wasted.time * (1 - culprits.wasted.time);
     flaw.evidence = ks_findings_printf(
         found, "%s of the %s are FP64, which this GPU runs at 1/%.0f of FP32's rate.",
         ks_phrase_part(share).text,
@@ -101,12 +144,23 @@ void ks_rule_fp64(const ks_facts *facts, ks_findings *found) {
  * arithmetic can't be told from the routine's, so no more than a routine's length is put down to
  * it. */
 static double accuracy_overhead(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
-    const double fast = 3, longest_routine = 25;
     const ks_line_work *line = &kernel->work.lines.items[own->line];
+    const double fast = 3, longest_routine = line->converts ? 40 : 15; /* powf, and division */
     double each = line->arithmetic / line->special;
-    bool is_slow =
-        ks_line_has_slow_math(line) && !line->has_fp64 && !ks_uses_memory(own->operation);
+    /* No switch shortens a division of integers, and a framework's own can't be rewritten. */
+    bool is_slow = ks_line_has_slow_math(line) && line->fp64 == 0 &&
+                   !ks_uses_memory(own->operation) &&
+                   !(line->divides_integers && own->is_in_builtin);
     return is_slow ? (fmin(each, longest_routine) - fast) / each : 0;
+}
+
+/* A fast form has no checks, and converts nothing around its special function. */
+static double is_spare_special(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
+    bool converts =
+        own->operation == KS_OP_FLOAT_TO_INTEGER || own->operation == KS_OP_DIVISION_STEP;
+    return accuracy_overhead(kernel, own) > 0 &&
+           (own->operation == KS_OP_DIVISION_CHECK ||
+            (converts && kernel->work.lines.items[own->line].has_special_function));
 }
 
 void ks_rule_slow_math(const ks_facts *facts, ks_findings *found) {
@@ -117,6 +171,8 @@ void ks_rule_slow_math(const ks_facts *facts, ks_findings *found) {
     ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits)};
     flaw.fix.removed[KS_UNIT_FP32] = flaw.fix.removed[KS_UNIT_INTEGER] =
         arithmetic_share(kernel, &culprits);
+    flaw.fix.removed[KS_UNIT_SPECIAL] =
+        ks_find_culprits(kernel, is_spare_special, found).whole.executed / kernel->work.special;
     flaw.evidence = ks_findings_printf(
         found, "Accurate functions or divisions take %s of all instructions.",
         ks_phrase_part(culprits.whole.executed / kernel->work.total.executed).text);
@@ -139,6 +195,12 @@ void ks_rule_slow_math(const ks_facts *facts, ks_findings *found) {
                     "PassConfigKey.TL_ENABLE_FAST_MATH in pass_configs.",
         .cutile = "Where a few last bits don't matter, use ct.exp2, and divide with "
                   "rounding_mode=ct.RoundingMode.APPROX."};
+    if (culprits.line->divides_integers && !culprits.line->has_accurate_routine)
+        flaw.advice = (ks_advice){"Divide integers by constants or powers of two, or launch a grid "
+                                  "with several dimensions.",
+                                  "Make the divisors tl.constexpr.",
+                                  "Divide integers by constants, or launch with several dimensions "
+                                  "and take the indices from wp.tid()."};
     ks_add_flaw(kernel, found, &flaw);
 }
 
@@ -148,6 +210,12 @@ static const double tensor_advantage = 8;
 static double spare_products(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
     (void)kernel;
     return own->operation == KS_OP_MULTIPLY_ADD ? 1 - 1 / tensor_advantage : 0;
+}
+
+/* Tensor cores take their operands as they are, so unpacking and converting those goes too. */
+static double prepares_products(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
+    const ks_line_work *line = &kernel->work.lines.items[own->line];
+    return own->operation == KS_OP_OTHER && line->multiply_adds >= line->arithmetic / 2;
 }
 
 static double is_load(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
@@ -173,8 +241,10 @@ void ks_rule_no_tensor_cores(const ks_facts *facts, ks_findings *found) {
     double spared = 1 - 1 / tensor_advantage;
     flaw.fix.removed[KS_UNIT_FP32] = spared;
     flaw.fix.removed[KS_UNIT_L1] = spared / 2;
-    flaw.fix.removed[KS_UNIT_ISSUE] += loads.instruction_share * spared;
-    flaw.fix.warp_time += loads.whole.time * spared / 2;
+    ks_culprits helpers = ks_find_culprits(kernel, prepares_products, found);
+    flaw.fix.removed[KS_UNIT_ISSUE] +=
+        (loads.instruction_share + helpers.instruction_share) * spared;
+    flaw.fix.warp_time += (loads.whole.time / 2 + helpers.whole.time) * spared;
     flaw.evidence = ks_findings_printf(
         found, "%s of the instructions multiply and add loaded values, and no tensor core is used.",
         ks_phrase_part(share).text);

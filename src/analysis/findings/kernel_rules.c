@@ -43,7 +43,8 @@ void ks_rule_at_limit(const ks_facts *facts, ks_findings *found) {
         return;
     ks_gpu_unit unit = ks_busiest_unit(kernel->loads);
     /* Other units are as often kept busy by waste, which only the code would show. */
-    if (!kernel->work.is_sampled && unit != KS_UNIT_DRAM && unit != KS_UNIT_TENSOR)
+    bool streams = kernel->loads[KS_UNIT_DRAM] >= 0.75 * load;
+    if (!kernel->work.is_sampled && !streams && unit != KS_UNIT_TENSOR)
         return;
     ks_finding finding = at_start(kernel);
     finding.speedup = finding.speedup_low = 1;

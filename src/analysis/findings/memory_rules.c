@@ -179,9 +179,15 @@ void ks_rule_atomics(const ks_facts *facts, ks_findings *found) {
     double share = spared * sector_share(kernel, KS_L1_SECTORS("global_op_atom"),
                                          KS_L1_SECTORS("global_op_red"));
     ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits)};
-    /* An atomic whose result is unused is waited for only as its warp ends. */
-    flaw.fix.warp_time += kernel->work.total.draining * fmax(share, 0);
-    if (flaw.fix.warp_time < notable && !(kernel->loads[KS_UNIT_ATOMICS] >= notable))
+    /* Atomics on one address follow each other about every third cycle, so their unit is full long
+     * before it seems so. All other accesses then queue behind them. */
+    if (ks_busiest_unit(kernel->loads) == KS_UNIT_ATOMICS && kernel->loads[KS_UNIT_ATOMICS] >= 0.25)
+        flaw.fix.warp_time = fmax(flaw.fix.warp_time, spared);
+    bool shares_an_address =
+        culprits.on_line.threads >= KS_WARP_SIZE / 2.0 * culprits.on_line.sectors &&
+        kernel->work.is_counted;
+    if (!shares_an_address && flaw.fix.warp_time < notable &&
+        !(kernel->loads[KS_UNIT_ATOMICS] >= notable))
         return;
     flaw.fix.removed[KS_UNIT_ISSUE] = 0;
     flaw.fix.removed[KS_UNIT_ATOMICS] = spared;
@@ -212,7 +218,7 @@ void ks_rule_atomics(const ks_facts *facts, ks_findings *found) {
 static bool is_narrow_and_contiguous(const ks_kernel_facts *kernel,
                                      const ks_instruction_work *own) {
     double contiguous = own->work.threads * own->bytes / KS_SECTOR_BYTES;
-    return own->bytes > 0 && own->bytes <= WIDEST_ACCESS / LOADS_IN_FLIGHT &&
+    return contiguous > 0 && own->bytes <= WIDEST_ACCESS / LOADS_IN_FLIGHT &&
            extra_sectors(kernel, own) == 0 && own->work.sectors >= (1 - least_waste) * contiguous;
 }
 
@@ -267,7 +273,8 @@ static double overlapped_wait(const ks_kernel_facts *kernel, const ks_instructio
     return (1 - 1.0 / LOADS_IN_FLIGHT) * fmax(1 - own->work.queueing / own->work.time, 0);
 }
 
-/* Too few warps are a cause of exposed latency, and have been reported if they are one here. */
+/* Too few warps expose latency, and a queue of atomics lengthens it. Those have been reported if
+ * they are causes here. */
 void ks_rule_memory_latency(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     ks_culprits culprits = ks_find_culprits(kernel, overlapped_wait, found);
@@ -275,8 +282,8 @@ void ks_rule_memory_latency(const ks_facts *facts, ks_findings *found) {
         kernel->work.is_sampled
             ? culprits.whole.time
             : ks_kernel_stall_share(kernel, KS_STALL_PREFIX "long_scoreboard" KS_STALL_SUFFIX);
-    if (!(waiting >= 3 * notable) || ks_speedup_found(found, "small-grid") > 1 ||
-        ks_speedup_found(found, "occupancy") > 1)
+    if (!(waiting >= 2 * notable) || ks_speedup_found(found, "atomics") >= 2 ||
+        ks_speedup_found(found, "small-grid") > 1 || ks_speedup_found(found, "occupancy") > 1)
         return;
     ks_flaw flaw = {&culprits, .is_common = true};
     flaw.fix.warp_time =

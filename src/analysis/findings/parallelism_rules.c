@@ -1,5 +1,6 @@
 /* Flaws in how a kernel's work is spread over SMs and warps. docs/findings.md has these rules. */
 #include <math.h>
+#include <string.h>
 
 #include "analysis/explain/flaws.h"
 #include "analysis/findings/rules.h"
@@ -9,6 +10,22 @@
 static const double most_extra_warps = 4;
 /* Evening the work out is reported if it could gain this factor. */
 static const double uneven = 1.15;
+/* From this one, it is reported even if another limit hides it. */
+static const double very_uneven = 1.25;
+
+/* More threads can share the work only if each now has many items. Unknown counts as true. */
+static bool can_be_split(const ks_kernel_facts *kernel) {
+    const double few_items = 4;
+    const ks_kernel *shape = kernel->shape;
+    double items = 0, threads = (double)(shape->block_x * shape->block_y * shape->block_z);
+    for (size_t at = 0; at < kernel->work.instructions.count; at++) {
+        const ks_instruction_work *own = &kernel->work.instructions.items[at];
+        if (ks_uses_memory(own->operation))
+            items += own->work.executed * fmax((double)own->bytes / sizeof(float), 1);
+    }
+    return !kernel->work.is_counted ||
+           items > few_items * kernel->blocks * ceil(threads / KS_WARP_SIZE);
+}
 
 void ks_rule_few_blocks(const ks_facts *facts, ks_findings *found) {
     const double few_sms = 0.75, few_waves = 0.25;
@@ -20,6 +37,11 @@ void ks_rule_few_blocks(const ks_facts *facts, ks_findings *found) {
     ks_flaw flaw = {.is_common = !leaves_sms_idle};
     flaw.fix.more_warps =
         fmax(kernel->sm_count / blocks, waves > 0 ? fmin(1 / waves, most_extra_warps) : 1);
+    /* Otherwise the same warps only spread out, and no longer wait for each other's turns. */
+    if (!can_be_split(kernel))
+        flaw.fix = (ks_fix){.warp_time = leaves_sms_idle ? kernel->work.turn_taking +
+                                                               kernel->work.total.queueing
+                                                         : 0};
     if (leaves_sms_idle)
         flaw.evidence =
             ks_findings_printf(found, "With %.0f block%s, %.0f of %.0f SMs stay idle.", blocks,
@@ -46,7 +68,8 @@ void ks_rule_few_blocks(const ks_facts *facts, ks_findings *found) {
 void ks_rule_tail(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     double waves = ks_kernel_metric(kernel, KS_WAVES);
-    ks_flaw flaw = {.fix.more_warps = ceil(waves) / waves, .is_common = true};
+    ks_flaw flaw = {.fix.more_warps = ceil(waves) / waves};
+    flaw.is_common = flaw.fix.more_warps < very_uneven;
     if (!(waves > 1 && flaw.fix.more_warps >= uneven))
         return;
     double wave = kernel->blocks / waves;
@@ -66,6 +89,23 @@ void ks_rule_tail(const ks_facts *facts, ks_findings *found) {
     ks_add_flaw(kernel, found, &flaw);
 }
 
+/* The line of the kernel's own function under which most time is spent. */
+static ks_source_frame costliest_line(const ks_kernel_facts *kernel) {
+    if (!kernel->work.is_sampled)
+        return (ks_source_frame){0};
+    const ks_tree *tree = &kernel->analysis->tree;
+    const ks_tree_line *costliest = NULL;
+    for (const ks_tree_line *site = tree->sites.items; site < tree->sites.items + tree->sites.count;
+         site++)
+        if (site->frame && site->node == 0 &&
+            (!costliest || ks_cost_samples(&site->total) > ks_cost_samples(&costliest->total)))
+            costliest = site;
+    return costliest ? (ks_source_frame){.function = tree->nodes.items[0].function,
+                                         .file = costliest->frame->file,
+                                         .line = costliest->frame->line}
+                     : (ks_source_frame){0};
+}
+
 /* A small grid or a tail idles SMs too, and has been reported if it is the cause. */
 void ks_rule_sm_imbalance(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
@@ -75,6 +115,8 @@ void ks_rule_sm_imbalance(const ks_facts *facts, ks_findings *found) {
     if (!(mean > 0 && flaw.fix.more_warps >= uneven) || kernel->blocks < kernel->sm_count ||
         ks_speedup_found(found, "tail") > 0)
         return;
+    flaw.is_common = flaw.fix.more_warps < very_uneven;
+    flaw.place = costliest_line(kernel);
     flaw.evidence = ks_findings_printf(found, "The busiest SM works %s as long as the average one.",
                                        ks_phrase_factor(flaw.fix.more_warps).text);
     flaw.advice = (ks_advice){
@@ -140,7 +182,9 @@ void ks_rule_occupancy(const ks_facts *facts, ks_findings *found) {
     }
     if (scarcest == KS_COUNT(resources))
         return;
-    ks_flaw flaw = {.advice = resources[scarcest].advice, .is_common = true};
+    ks_flaw flaw = {.advice = resources[scarcest].advice, .is_common = occupancy > low / 2};
+    if (strcmp(resources[scarcest].metric, KS_OCCUPANCY_LIMIT("shared_mem")) == 0)
+        flaw.place = ks_line_with(kernel, found, "__shared__");
     flaw.fix.more_warps = fmin(fmin(1 / occupancy, waves), resources[scarcest].most_gain);
     flaw.evidence =
         ks_findings_printf(found, "%s room for only %s of the warps that an SM can hold.",
@@ -163,8 +207,8 @@ void ks_rule_barrier_imbalance(const ks_facts *facts, ks_findings *found) {
                          ? culprits.wasted.time
                          : ks_kernel_stall_share(kernel, KS_STALL_PREFIX "barrier" KS_STALL_SUFFIX);
     double explained = fmax(ks_speedup_found(found, NULL), 1);
-    ks_flaw flaw = {&culprits, .is_common = true};
-    flaw.fix.warp_time = isinf(explained) ? waiting : waiting / explained;
+    ks_flaw flaw = {&culprits, .fix.warp_time = isinf(explained) ? waiting : waiting / explained};
+    flaw.is_common = flaw.fix.warp_time < 1.0 / 3;
     if (!(flaw.fix.warp_time >= much_waiting))
         return;
     flaw.evidence = ks_findings_printf(

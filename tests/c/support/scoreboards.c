@@ -39,9 +39,12 @@ static const struct {
     {"STS.*", KS_OP_SHARED_STORE},
     {"ATOMS.*", KS_OP_SHARED_ATOMIC},
     {"@(DADD|DMUL|DFMA|DSETP).*", KS_OP_FP64},
-    {"@(FFMA*.R[MPZ]|FCHK).*", KS_OP_ACCURACY_STEP},
+    {"FFMA*.R[MPZ].*", KS_OP_ACCURACY_STEP},
+    {"FCHK.*", KS_OP_DIVISION_CHECK},
     {"@(FFMA|HFMA2).*", KS_OP_MULTIPLY_ADD},
     {"F2I.*", KS_OP_FLOAT_TO_INTEGER},
+    {"I2F?(.*).RP.*", KS_OP_DIVISION_STEP},
+    {"F2F?(.*).F64.*", KS_OP_FP64_CONVERSION},
 };
 
 static bool has_only_registers(const char *text) {
