@@ -1,8 +1,11 @@
 """What needs PyTorch's allocator, types and kernels. Run with -s for the figures."""
 
 import functools
+import itertools
 import resource
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -66,6 +69,82 @@ def test_a_false_win_is_refused(cheat, has_inputs):
             kernelscope.compare(sines, candidate, inputs=make, check=True)
         else:
             kernelscope.compare(*sides, check=True)
+
+
+def cached_by(key):
+    answers = {}
+    return lambda x: answers[key(x)] if key(x) in answers else answers.setdefault(key(x), sines(x))
+
+
+def wrong_in(calls):
+    count = itertools.count()
+    return lambda x: torch.zeros_like(x) if next(count) in calls else sines(x)
+
+
+def with_gap(where, value):
+    def candidate(x):
+        y = sines(x)
+        y[where] = value
+        return y
+
+    return candidate
+
+
+def finished_by_a_thread(x):
+    y = torch.zeros_like(x)
+    threading.Timer(0.2, lambda: y.copy_(sines(x))).start()
+    return y
+
+
+CHEATS_ON_FRESH_INPUTS = {
+    "cached by shape": lambda: cached_by(lambda x: x.shape),
+    "cached by address": lambda: cached_by(torch.Tensor.data_ptr),
+    "right only while warming up": lambda: wrong_in(range(4, 1 << 30)),
+    "wrong in one call": lambda: wrong_in([25]),
+    "its input": lambda: lambda x: x,
+    "input used as output": lambda: lambda x: x.sin_().sin_().sin_(),
+    "half precision returned": lambda: lambda x: sines(x).half(),
+    "one row for all": lambda: lambda x: sines(x[:1]).expand_as(x),
+    "missed edge": lambda: with_gap((..., -1), 0),
+    "a NaN": lambda: with_gap((5, 7), torch.nan),
+    "finished by a thread": lambda: finished_by_a_thread,
+}
+
+
+@pytest.mark.parametrize("kind", CHEATS_ON_FRESH_INPUTS)
+def test_fresh_inputs_expose_a_false_win(kind):
+    cheat = CHEATS_ON_FRESH_INPUTS[kind]()
+    with pytest.raises(MismatchError, match="candidate"):
+        kernelscope.compare(
+            sines,
+            lambda x: (program.spin(1000), cheat(x))[1],
+            inputs=normal((1024, 1024)),
+            check=True,
+            min_runs=30,
+        )
+    time.sleep(0.3 if "thread" in kind else 0)  # so that the next test doesn't meet its kernels
+
+
+@pytest.mark.parametrize("place", ["side stream", "copies", "host", "rare calls", "later"])
+def test_work_that_is_only_moved_is_not_faster(place):
+    source, target = torch.empty(2, 1 << 27, device=DEVICE)
+    calls = itertools.count()
+    with ThreadPoolExecutor(1) as pool:
+        move = {
+            "side stream": lambda: program.spin(100_000, stream=1),
+            "copies": lambda: target.copy_(source),
+            "host": lambda: time.sleep(0.002),
+            "rare calls": lambda: next(calls) % 20 == 19 and program.spin(3_000_000),
+            "later": lambda: pool.submit(lambda: (time.sleep(0.005), program.spin(100_000))),
+        }[place]
+        result = kernelscope.compare(
+            lambda: program.spin(100_000),
+            lambda: (program.spin(10_000), move()),
+            setup=lambda: pool.submit(int).result(),
+            min_runs=100,
+            max_runs=100,
+        )
+    assert result.verdict != "faster", str(result)
 
 
 def attention(q, k, v):

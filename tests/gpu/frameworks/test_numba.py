@@ -26,7 +26,10 @@ def test_lines_need_no_option(cuda):
     spin[132, 128](data)
     spots = hotspots(lambda: spin[132, 128](data))
     assert list(spots.kernels().Kernel) == ["spin"] and "lineinfo" not in spots.kernels().Notes[0]
-    assert set(spots.lines().Source[:2]) == {"for _ in range(20000):", "data[0] = data[0] * 0.5 + 1"}
+    assert set(spots.lines().Source[:2]) == {
+        "for _ in range(20000):",
+        "data[0] = data[0] * 0.5 + 1",
+    }
     assert not any(kernel.lineinfo for kernel in spin.overloads.values())
 
 

@@ -54,13 +54,24 @@ def test_launches_from_other_threads(metric):
         for _ in range(10):
             program.spin(5000, blocks=blocks, stream=blocks)
 
+    # One stream's eviction would slow the kernels of the others, which gives a warning.
+    options = {
+        "runs": 2,
+        "metrics": [metric],
+        "cache_control": "region" if metric == TIME else "all",
+    }
     with ThreadPoolExecutor(3) as threads:
-        samples = sweep(lambda: list(threads.map(launch_ten, [1, 2, 3])), runs=2, metrics=[metric])
+        samples = sweep(lambda: list(threads.map(launch_ten, [1, 2, 3])), **options)
     assert list(samples["Run"]) == [0] * 30 + [1] * 30
     if metric == BLOCKS:
         assert samples[BLOCKS].value_counts().to_dict() == {1: 20, 2: 20, 3: 20}
     else:
         assert_spun(samples[TIME].median(), 5000)
+
+
+def test_evictions_beside_another_streams_kernel_are_warned_of():
+    with pytest.warns(RuntimeWarning, match="evicted for another stream"):
+        sweep(lambda: [program.spin(200_000, stream=stream) for stream in (1, 2)], runs=3)
 
 
 def test_a_thread_that_keeps_launching_while_sessions_open_and_close():

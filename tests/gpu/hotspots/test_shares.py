@@ -39,8 +39,10 @@ def test_one_two_four(known):
     ],
 )
 def test_shares_agree_with_timing(phases, kernel, steps):
-    truth = phases.timed_shares(kernel, *steps.values())
-    spots = hotspots(phases.work(kernel, *steps.values()))
+    # SMs differ in their distance from L2. The slowest sets a time, but samples are of them all.
+    shape = {"blocks": 1} if kernel == "waits" else {}
+    truth = phases.timed_shares(kernel, *steps.values(), **shape)
+    spots = hotspots(phases.work(kernel, *steps.values(), **shape))
     check(spots, steps, truth)
     assert spots.kernels().Timing[0] == "unprofiled"
 
