@@ -12,13 +12,16 @@ import time
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "tests/gpu/hotspots/one_two_four.cu"
-NCU = ["ncu", "--clock-control", "none", "--section", "SourceCounters", "-k", "one_two_four"]
+NCU = ["ncu", "--clock-control", "none", "-k", "one_two_four"]
 STEPS = 20000
-LONGEST_S = 1.0
-LEAST_RATIO = 4.0
+# For each of our tools: ncu's like options, our longest time in s, and the least ratio to ncu's.
+TOOLS = {
+    "hotspots": (["--section", "SourceCounters"], 1, 4),
+    "explain": (["--set", "full"], 1.5, 2),
+}
 
 
-def run_program(with_hotspots: bool) -> None:
+def run_program(tool: str) -> None:
     import cupy
 
     kernel = cupy.RawKernel(SOURCE.read_text(), "one_two_four", options=("-lineinfo",))
@@ -30,10 +33,10 @@ def run_program(with_hotspots: bool) -> None:
     launch()
     cupy.cuda.runtime.deviceSynchronize()
     start = time.perf_counter()
-    if with_hotspots:
+    if tool != "plain":
         import kernelscope
 
-        print(kernelscope.hotspots(launch))
+        print(getattr(kernelscope, tool)(launch))
     print(time.perf_counter() - start)
 
 
@@ -47,30 +50,32 @@ def run(prefix: list[str], mode: str) -> tuple[float, str]:
     return time.perf_counter() - start, done.stdout
 
 
-def compare(repeats: int) -> bool:
+def compare(tool: str, repeats: int) -> bool:
+    ncu_options, longest_s, least_ratio = TOOLS[tool]
     run([], "plain")  # fills CuPy's cache
     plain = statistics.median(run([], "plain")[0] for _ in range(repeats))
-    ours = [run([], "hotspots") for _ in range(repeats)]
-    ncu_adds = statistics.median(run(NCU, "plain")[0] for _ in range(repeats)) - plain
+    ours = [run([], tool) for _ in range(repeats)]
+    ncu_adds = statistics.median(run(NCU + ncu_options, "plain")[0] for _ in range(repeats)) - plain
     we_add = statistics.median(wall for wall, _ in ours) - plain
-    to_tree = statistics.median(float(output.split()[-1]) for _, output in ours)
-    ratio = ncu_adds / to_tree
+    to_text = statistics.median(float(output.split()[-1]) for _, output in ours)
+    ratio = ncu_adds / to_text
     print(ours[0][1].rsplit("\n", 2)[0])
     print(f"\nThe program alone takes {plain:.2f} s. ncu adds {ncu_adds:.2f} s, we {we_add:.2f} s.")
-    print(f"From call to tree: {to_tree:.2f} s (target {LONGEST_S:.0f} s or less)")
-    print(f"That is {ratio:.1f} times less than ncu adds (target {LEAST_RATIO:.0f})")
-    return to_tree <= LONGEST_S and ratio >= LEAST_RATIO
+    print(f"From call to text: {to_text:.2f} s (target {longest_s:g} s or less)")
+    print(f"That is {ratio:.1f} times less than ncu adds (target {least_ratio})")
+    return to_text <= longest_s and ratio >= least_ratio
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tool", nargs="?", choices=TOOLS, default="hotspots")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--program", choices=("plain", "hotspots"), help=argparse.SUPPRESS)
+    parser.add_argument("--program", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.program:
-        run_program(arguments.program == "hotspots")
+        run_program(arguments.program)
         return 0
-    return 0 if compare(arguments.repeats) else 1
+    return 0 if compare(arguments.tool, arguments.repeats) else 1
 
 
 if __name__ == "__main__":
