@@ -33,12 +33,13 @@ def pair(
     mended_shape: Shape | None = None,
     *,
     hidden: bool = False,
+    set_aside: bool = False,
     tolerance: float = 1e-5,
     **arguments: Any,
 ) -> Pair:
     if "int" in arguments["out"].dtype:
         tolerance = 0
-    return Pair(name, "", framework, shape, arguments, mended_shape, hidden, tolerance)
+    return Pair(name, "", framework, shape, arguments, mended_shape, hidden, tolerance, set_aside)
 
 
 cuda, triton, warp, cublas = (partial(pair, name) for name in ("cuda", "triton", "warp", "cublas"))
@@ -53,11 +54,14 @@ BY_RULE = {
         triton("column_programs", Shape(N // 1024, 128), **mapping(N), WIDTH=SIDE),
         warp("swapped_stencil", Shape(6144**2 // 256), x=Array(6144 * 6145), out=Array(6144**2),
              width=6144),
+        cuda("centred_records", Shape(N // 16 // 256), **mapping(N), set_aside=True),
     ],
     "bank-conflicts": [
         cuda("transpose", Shape(N // 1024), **mapping(N), width=SIDE),
         cuda("spaced_slots", BY_FOURS, **mapping(N), hidden=True),
         cuda("own_tables", FOUR_WAVES, **mapping(T), hop=3, steps=1024),
+        cuda("tree_sums", Shape(2 * N // 2048), x=Array(2 * N), out=Array(2 * N // 2048),
+             set_aside=True),
     ],
     "local-memory": [
         cuda("indexed_bins", FOUR_WAVES, x=Array(N), out=Array(8 * T), count=N),
@@ -65,6 +69,8 @@ BY_RULE = {
         cuda("rolled_setup", FOUR_WAVES, **mapping(T), steps=8192, hidden=True),
         triton("crowded_tile", Shape(512, 128), Shape(512, 256),
                **product(4096, 2048, "float16", "float16"), tolerance=2e-3),
+        cuda("ring_filter", Shape(6 * WAVE), **mapping(6 * WAVE * 256), steps=384, tolerance=1e-4,
+             set_aside=True),
     ],
     "atomics": [
         cuda("grand_total", Shape(2 * WAVE), x=Array(2 * N), out=Array(1), count=N // 2,
@@ -73,23 +79,30 @@ BY_RULE = {
              count=N // 4),
         cuda("block_totals", FOUR_WAVES, x=Array(T), out=Array(4 * WAVE), steps=16384, hidden=True),
         warp("summed_forces", FOUR_WAVES, x=Array(T), out=Array(T // 4), steps=192, tolerance=1e-4),
+        triton("bias_gradient", ONE_WAVE, x=Array(64 * WAVE * 1024), out=Array(1024),
+               rows=64 * WAVE, tolerance=1e-4, set_aside=True),
     ],
     "divergence": [
         cuda("two_kinds", FOUR_WAVES, **mapping(T), steps=8192),
         cuda("short_arms", BY_FOURS, **mapping(N), steps=16, hidden=True),
         cuda("leader_works", FOUR_WAVES, x=Array(T), out=Array(T // 8), steps=4096),
         warp("ragged_loops", FOUR_WAVES, **mapping(T), steps=1024),
+        cuda("hot_cells", FOUR_WAVES, **mapping(16 * T), steps=512, set_aside=True),
     ],
     "fp64": [
         cuda("oscillator", FOUR_WAVES, **mapping(T), steps=2048, tolerance=1e-3),
         cuda("gaussians", FOUR_WAVES, **mapping(T), steps=512),
         cuda("tenths", BY_FOURS, **mapping(N), hidden=True),
+        cuda("summed_pulls", FOUR_WAVES, bodies=Array(4 * 768), probes=Array(4 * T),
+             out=Array(4 * T), count=768, tolerance=1e-4, set_aside=True),
     ],
     "slow-math": [
         cuda("fractions", FOUR_WAVES, **mapping(T), steps=1024),
         cuda("unit_vectors", BY_FOURS, **mapping(N), hidden=True),
         cuda("sines", FOUR_WAVES, **mapping(T), steps=1024, tolerance=1e-4),
         warp("cube_by_pow", FOUR_WAVES, **mapping(T), steps=768, tolerance=1e-4),
+        triton("logistic_loss", Shape(N // 1024), logits=Array(N, below=4), labels=Array(N),
+               out=Array(N), tolerance=1e-4, hidden=True, set_aside=True),
     ],
     "no-tensor-cores": [
         cuda("half_matmul", Shape(1024), **product(2048, 4096, "float16", "float32"),
@@ -98,6 +111,8 @@ BY_RULE = {
                tolerance=5e-3),
         triton("thin_matmul", Shape(N // 2048, 128), a=Array(N), b=Array(256), out=Array(N),
                tolerance=5e-3, hidden=True),
+        cuda("best_matches", FOUR_WAVES, queries=Array(2 * T * 16, "float16"),
+             keys=Array(512 * 16, "float16"), out=Array(2 * T), tolerance=1e-3, set_aside=True),
     ],
     "narrow-loads": [
         cuda("invert_bytes", FOUR_WAVES, **mapping(4 * N, "uint8", below=256), count=4 * N),
@@ -106,6 +121,8 @@ BY_RULE = {
         cuda("eight_floats", Shape(N // 8 // 256), **mapping(N), hidden=True),
         triton("unknown_alignment", Shape(4 * N // 2048, 128), **mapping(4 * N, "uint8", below=256),
                pitch=2048),
+        cuda("rms_norm", Shape(2 * N // 1024 // 8), **mapping(2 * N, "float16"), width=1024,
+             tolerance=2e-3, set_aside=True),
     ],
     "memory-latency": [
         cuda("fetch_and_blend", ONE_WAVE, x=Array(2 * N), out=Array(T // 4), rows=2 * N // 256,
@@ -114,17 +131,23 @@ BY_RULE = {
         cuda("masked_sum", ONE_WAVE, mask=Array(N), x=Array(N), out=Array(T // 4), count=N),
         cuda("no_prefetch", ONE_WAVE, x=Array(16 * T), out=Array(T // 4), count=16 * T,
              hidden=True),
+        cuda("running_sums", Shape(2 * SMS), **mapping(1024 * 2 * SMS * 256), rows=1024,
+             set_aside=True),
     ],
     "barrier-imbalance": [
         cuda("one_warp_fills", Shape(T // 512, 512), **mapping(T), steps=4096),
         cuda("lockstep_rounds", Shape(T // 1024, 1024), **mapping(T), steps=64),
         cuda("idle_partner", Shape(4 * T // 64, 64), **mapping(4 * T), steps=2048, hidden=True),
+        cuda("serial_scan", Shape(N // 2 // 1024, 1024), **mapping(N // 2), tolerance=1e-4,
+             set_aside=True),
     ],
     "sm-imbalance": [
         cuda("causal_rows", Shape(SMS, 1024), **mapping(32 * SMS * 1024), rows=32 * SMS),
         cuda("costly_stretch", ONE_WAVE, **mapping(8 * T), steps=256),
         cuda("uneven_shares", Shape(SMS, 1024), **mapping(4 * SMS * 128_000), count=SMS * 128_000,
              hidden=True),
+        cuda("tensor_norms", Shape(7 * 150), Shape(7 * 213), x=Array(7 * 213 * 4 * 16384),
+             out=Array(7 * 150), chunk=16384, tolerance=1e-4, set_aside=True),
     ],
     "occupancy": [
         cuda("spare_shared", Shape(N // 2 // 256), **mapping(N)),
@@ -132,6 +155,8 @@ BY_RULE = {
              steps=128),
         cuda("cold_path", Shape(N // 2 // 256), **mapping(N), steps=8),
         cuda("busy_few", Shape(T // 128, 128), **mapping(4 * T), steps=2048, hidden=True),
+        cuda("tone_curve", Shape(12 * SMS, 64), Shape(12 * SMS, 512), curve=Array(8192),
+             **mapping(N), count=N // 2, set_aside=True),
     ],
     "small-grid": [
         cuda("few_blocks", Shape(16, 1024), Shape(16 * SMS, 1024), **mapping(N), count=N // 4),
@@ -140,6 +165,9 @@ BY_RULE = {
              hidden=True),
         triton("few_programs", Shape(24), Shape(2 * SIDE), x=Array(2 * N), out=Array(2 * SIDE),
                rows=2 * SIDE),
+        triton("unsplit_gemv", Shape(112, 1024), Shape(8 * 112, 1024), x=Array(SIDE),
+               weights=Array(SIDE * 14336), out=Array(14336), width=14336, depth=SIDE,
+               tolerance=1e-4, hidden=True, set_aside=True),
     ],
     "tail": [
         cuda("just_over", Shape(270, 1024), Shape(2 * SMS, 1024), **mapping(45 * 264 * 1024),
@@ -147,6 +175,9 @@ BY_RULE = {
         cuda("third_wave", Shape(2 * WAVE + 64), Shape(2 * WAVE), next=LINKS,
              out=Array(34 * 16 * WAVE, "int32"), lists=34 * 16 * WAVE, steps=16),
         cuda("half_wave", Shape(3 * WAVE // 2), ONE_WAVE, **mapping(N), count=N // 4, hidden=True),
+        cuda("coded_size", ONE_WAVE, Shape(7 * SMS), lengths=Array(7500, "int32", below=16),
+             symbols=Array(2 * N, "int32", below=7500), out=Array(1, "int32"), count=N,
+             set_aside=True),
     ],
     "at-limit": [
         cuda("plain_copy", Shape(2 * N // 4 // 256), **mapping(2 * N)),
@@ -156,8 +187,4 @@ BY_RULE = {
 }
 # fmt: on
 
-# Every third pair is set aside, counting through the table above. A test keeps them the same.
-PAIRS = [
-    replace(pair, rule=rule, set_aside=at % 3 == 2)
-    for at, (rule, pair) in enumerate((rule, pair) for rule in BY_RULE for pair in BY_RULE[rule])
-]
+PAIRS = [replace(pair, rule=rule) for rule, pairs in BY_RULE.items() for pair in pairs]

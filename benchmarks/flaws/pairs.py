@@ -33,7 +33,8 @@ class Pair:
     hidden: bool
     """Whether mending is expected to gain nothing."""
     tolerance: float
-    set_aside: bool = False
+    set_aside: bool
+    """Whether its profiles stay unread until the advice is finished, as a blind test of it."""
 
     @property
     def sides(self) -> tuple[str, ...]:

@@ -99,15 +99,15 @@ def code_of(pair):
     ]
 
 
-def test_each_rule_has_three_pairs_and_a_third_is_set_aside():
+def test_each_rule_has_three_open_pairs_and_each_flaw_has_one_set_aside():
     assert len(BY_RULE) == 16 and len(NAMED) == len(PAIRS)
     for rule in BY_RULE:
-        pairs = [pair for pair in PAIRS if pair.rule == rule]
-        assert len(pairs) >= 3 and any(pair.set_aside for pair in pairs)
+        counts = Counter(pair.set_aside for pair in PAIRS if pair.rule == rule)
+        assert counts[False] >= 3 and counts[True] == (rule != AT_LIMIT)
     assert " ".join(pair.name for pair in PAIRS if pair.set_aside) == (
-        "strided_ends transpose indexed_bins crowded_tile block_totals short_arms oscillator "
-        "fractions cube_by_pow thin_matmul eight_floats four_lists one_warp_fills causal_rows "
-        "spare_shared busy_few lone_chains third_wave bf16_matmul"
+        "centred_records tree_sums ring_filter bias_gradient hot_cells summed_pulls logistic_loss "
+        "best_matches rms_norm running_sums serial_scan tensor_norms tone_curve unsplit_gemv "
+        "coded_size"
     )
 
 
@@ -202,7 +202,8 @@ def test_the_mended_math_is_under_half_as_long(pair):
 
 
 @pytest.mark.parametrize(
-    ("name", "in_flight"), [("fetch_and_blend", 8), ("four_lists", 4), ("masked_sum", 2)]
+    ("name", "in_flight"),
+    [("fetch_and_blend", 8), ("four_lists", 4), ("masked_sum", 2), ("running_sums", 8)],
 )
 def test_only_the_mended_kernel_has_several_loads_in_flight(name, in_flight):
     def most_in_flight(code):
@@ -320,18 +321,18 @@ def label(folder):
 
 
 def test_a_recording_goes_on_after_failures_and_resumes(recorder, tmp_path):
-    only = ("--only", "swapped_axes", "grand_total", "indexed_bins", "plain_copy", "row_sums")
-    mishaps = {"swapped_axes": "crash", "indexed_bins": "fault", "grand_total": "mismatch"}
+    only = ("--only", "swapped_axes", "grand_total", "ring_filter", "plain_copy", "row_sums")
+    mishaps = {"swapped_axes": "crash", "ring_filter": "fault", "grand_total": "mismatch"}
     status, text = recorder(*only, **mishaps)
     assert status == 1 and text.endswith("3 failed, 2 recorded.\n")
     assert "differ by 0.5" in text and (tmp_path / "open/grand_total/counters.json").exists()
     status, text = recorder(*only, grand_total="needs a new process")
     assert status == 0 and text.endswith("3 recorded, 2 kept.\n")
 
-    folder = tmp_path / "set-aside/indexed_bins"
+    folder = tmp_path / "set-aside/ring_filter"
     found = label(folder)
     assert (found["rule"], found["problems"]) == ("local-memory", [])
-    assert "bins[bin]" in (KERNELS / found["file"]).read_text().split("\n")[found["lines"][0] - 1]
+    assert "past[step" in (KERNELS / found["file"]).read_text().split("\n")[found["lines"][0] - 1]
     counted = kernelscope.load(folder / "counters.json").samples()
     assert list(counted.Annotation) == [FLAWED, MENDED] and "sm__cycles_active.max" in counted
     assert found["median_ns"] == {FLAWED: 400_000, MENDED: 100_000}
@@ -372,7 +373,7 @@ def test_nothing_starts_without_its_framework_or_after_the_budget(recorder, monk
     monkeypatch.setitem(sys.modules, "warp", None)
     status, text = recorder("--only", "warp")
     assert status == 0 and text.count("skipped as warp is not installed") == 4
-    assert recorder("--only", "tail", "--budget", "0") == (1, "3 left for the next run.\n")
+    assert recorder("--only", "tail", "--budget", "0") == (1, "4 left for the next run.\n")
 
 
 def test_an_edited_pair_is_recorded_again(tmp_path):

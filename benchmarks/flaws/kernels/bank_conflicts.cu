@@ -40,3 +40,28 @@ template <bool FLAWED> __global__ void own_tables(const float *x, float *out, in
         sum += tables[threadIdx.x][step * hop & 7]; // flaw: own_tables
     out[thread_index()] = sum;
 }
+
+// The tree adds neighbours, so its stride doubles at each level. Folding the halves keeps it at
+// one.
+template <bool FLAWED> __global__ void tree_sums(const float4 *x, float *out) {
+    constexpr int LEAVES = 8 * BLOCK;
+    __shared__ __align__(16) float sums[LEAVES];
+    for (int k = 0; k < LEAVES / 4; k += BLOCK)
+        ((float4 *)sums)[k + threadIdx.x] = x[blockIdx.x * (LEAVES / 4) + k + threadIdx.x];
+    __syncthreads();
+#pragma unroll
+    for (int gap = 1; gap < LEAVES; gap *= 2) {
+        int pairs = LEAVES / 2 / gap;
+#pragma unroll
+        for (int first = 0; first < pairs; first += BLOCK)
+            if (int k = first + threadIdx.x; k < pairs) {
+                if (FLAWED)
+                    sums[2 * gap * k] += sums[2 * gap * k + gap]; // flaw: tree_sums
+                else
+                    sums[k] += sums[k + pairs];
+            }
+        __syncthreads();
+    }
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = sums[0];
+}

@@ -37,3 +37,37 @@ template <bool FLAWED> __global__ void idle_partner(const float *x, float *out, 
     __syncthreads();                                              // flaw: idle_partner
     out[thread_index()] = table[THREADS - 1 - threadIdx.x];
 }
+
+// The sum of this lane's value and those of the lanes before it.
+__device__ inline float scan_lanes(float x) {
+    for (int distance = 1; distance < WARP; distance *= 2) {
+        float before = __shfl_up_sync(~0u, x, distance);
+        x += threadIdx.x % WARP >= distance ? before : 0;
+    }
+    return x;
+}
+
+// The first thread takes the block's prefix sums alone, where each warp could scan its own part.
+template <bool FLAWED> __global__ void serial_scan(const float *x, float *out) {
+    constexpr int THREADS = WARP * WARP;
+    __shared__ float sums[FLAWED ? THREADS : WARP];
+    float value = x[thread_index()];
+    if (FLAWED) {
+        sums[threadIdx.x] = value;
+        __syncthreads();
+        if (threadIdx.x == 0) // flaw: serial_scan
+#pragma unroll 16
+            for (int k = 1; k < THREADS; k++) // flaw: serial_scan
+                sums[k] += sums[k - 1];       // flaw: serial_scan
+        __syncthreads();                      // flaw: serial_scan
+        value = sums[threadIdx.x];
+    } else {
+        int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+        value = scan_lanes(value);
+        if (lane == WARP - 1)
+            sums[warp] = value;
+        __syncthreads();
+        value += sum_lanes(lane < warp ? sums[lane] : 0);
+    }
+    out[thread_index()] = value;
+}

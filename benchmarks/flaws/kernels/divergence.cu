@@ -38,3 +38,41 @@ template <bool FLAWED> __global__ void short_arms(const float4 *x, float4 *out, 
         factor = churn(v.z, steps, 0.02f); // flaw: short_arms
     out[thread_index()] = scaled(v, factor);
 }
+
+__device__ inline float radiate(float heat, int steps) {
+#pragma unroll 16
+    for (int step = 0; step < steps; step++) {      // flaw: hot_cells
+        float square = heat * heat;                 // flaw: hot_cells
+        heat = fmaf(-1e-3f * square, square, heat); // flaw: hot_cells
+    }
+    return heat;
+}
+
+// One cell in four is hot enough to radiate. They are cooled where they lie, and not first gathered
+// into a list that fills the warps.
+template <bool FLAWED> __global__ void hot_cells(const float *x, float *out, int steps) {
+    constexpr int CELLS = 16 * BLOCK;
+    __shared__ int hot[CELLS], count;
+    if (!FLAWED) {
+        if (threadIdx.x == 0)
+            count = 0;
+        __syncthreads();
+    }
+#pragma unroll 1
+    for (int k = threadIdx.x; k < CELLS; k += BLOCK) {
+        int cell = blockIdx.x * CELLS + k;
+        float heat = x[cell];
+        if (heat > 0.75f) { // flaw: hot_cells
+            if (FLAWED)
+                heat = radiate(heat, steps); // flaw: hot_cells
+            else
+                hot[atomicAdd(&count, 1)] = cell;
+        }
+        out[cell] = heat;
+    }
+    if (!FLAWED) {
+        __syncthreads();
+        for (int k = threadIdx.x; k < count; k += BLOCK)
+            out[hot[k]] = radiate(x[hot[k]], steps);
+    }
+}

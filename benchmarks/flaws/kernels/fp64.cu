@@ -32,3 +32,30 @@ template <bool FLAWED> __global__ void gaussians(const float *x, float *out, int
     }
     out[thread_index()] = sum;
 }
+
+#include <type_traits>
+
+// The forces on a probe are summed in doubles, though the bodies and the result are floats.
+template <bool FLAWED>
+__global__ void summed_pulls(const float4 *bodies, const float4 *probes, float4 *out, int count) {
+    using Sum = std::conditional_t<FLAWED, double, float>;
+    __shared__ float4 tile[BLOCK];
+    float4 probe = probes[thread_index()];
+    Sum ax = 0, ay = 0, az = 0;
+    for (int first = 0; first < count; first += BLOCK) {
+        tile[threadIdx.x] = bodies[first + threadIdx.x];
+        __syncthreads();
+#pragma unroll 8
+        for (int k = 0; k < BLOCK; k++) {
+            float4 body = tile[k];
+            float dx = body.x - probe.x, dy = body.y - probe.y, dz = body.z - probe.z;
+            float inverse = rsqrtf(0.01f + dx * dx + dy * dy + dz * dz);
+            float pull = body.w * inverse * inverse * inverse;
+            ax += pull * dx; // flaw: summed_pulls
+            ay += pull * dy; // flaw: summed_pulls
+            az += pull * dz; // flaw: summed_pulls
+        }
+        __syncthreads();
+    }
+    out[thread_index()] = {float(ax), float(ay), float(az), probe.w};
+}

@@ -75,3 +75,47 @@ def few_programs(x: tl.tensor, out: tl.tensor, rows: int) -> None:  # flaw: few_
     for row in range(tl.program_id(0), rows, tl.num_programs(0)):
         values = tl.load(x + row * 8192 + tl.arange(0, 8192))
         tl.store(out + row, tl.sum(values * values))
+
+
+@triton.jit
+def bias_gradient(x: tl.tensor, out: tl.tensor, rows: int, FLAWED: tl.constexpr) -> None:
+    """Each row is added to the result at once, where a program could first sum its own rows."""
+    columns = tl.arange(0, 1024)
+    sums = tl.zeros((1024,), tl.float32)
+    for row in tl.range(tl.program_id(0), rows, tl.num_programs(0), loop_unroll_factor=2):
+        values = tl.load(x + row * 1024 + columns)
+        if FLAWED:
+            tl.atomic_add(out + columns, values, sem="relaxed")  # flaw: bias_gradient
+        else:
+            sums += values
+    if not FLAWED:
+        tl.atomic_add(out + columns, sums, sem="relaxed")
+
+
+@triton.jit
+def logistic_loss(
+    logits: tl.tensor, labels: tl.tensor, out: tl.tensor, FLAWED: tl.constexpr
+) -> None:
+    """A loss takes the library's exponential and logarithm, while three arrays keep DRAM busy."""
+    cells = tl.program_id(0) * 1024 + tl.arange(0, 1024)
+    z, y = tl.load(logits + cells), tl.load(labels + cells)
+    if FLAWED:
+        odds = tl.extra.cuda.libdevice.exp(-tl.abs(z))  # flaw: logistic_loss
+        rest = tl.extra.cuda.libdevice.log1p(odds)  # flaw: logistic_loss
+    else:
+        rest = tl.extra.cuda.libdevice.fast_logf(1 + tl.exp(-tl.abs(z)))
+    tl.store(out + cells, tl.maximum(z, 0.0) - z * y + rest)
+
+
+@triton.jit
+def unsplit_gemv(  # flaw: unsplit_gemv
+    x: tl.tensor, weights: tl.tensor, out: tl.tensor, width: int, depth: int
+) -> None:
+    """Unless more programs split the depth, 20 SMs are idle, but the others keep DRAM busy."""
+    strips = width // 128
+    columns = tl.program_id(0) % strips * 128 + tl.arange(0, 128)
+    sums = tl.zeros((128, 128), tl.float32)
+    for k in range(tl.program_id(0) // strips * 128, depth, tl.num_programs(0) // strips * 128):
+        rows = k + tl.arange(0, 128)[:, None]
+        sums += tl.load(x + rows) * tl.load(weights + rows * width + columns[None, :])
+    tl.atomic_add(out + columns, tl.sum(sums, 0), sem="relaxed")

@@ -45,3 +45,26 @@ template <bool FLAWED> __global__ void rolled_setup(const float *x, float *out, 
         start = 0.5f * start + powers[k]; // flaw: rolled_setup
     out[thread_index()] = churn(start, steps);
 }
+
+// A recursive filter keeps its past in a ring with a moving head, where it could shift it along.
+template <bool FLAWED> __global__ void ring_filter(const float *x, float *out, int steps) {
+    constexpr int TAPS = 16;
+    float past[TAPS] = {}, drive = x[thread_index()], sample = 0, energy = 0;
+#pragma unroll 4
+    for (int step = 0; step < steps; step++) {
+        if (FLAWED) {
+            past[step % TAPS] = sample; // flaw: ring_filter
+        } else {
+            for (int age = TAPS - 1; age > 0; age--)
+                past[age] = past[age - 1];
+            past[0] = sample;
+        }
+        sample = drive;
+        for (int age = TAPS - 1; age >= 0; age--) {
+            int slot = FLAWED ? (step - age) & (TAPS - 1) : age;
+            sample += past[slot] * (0.35f / (age + 2)); // flaw: ring_filter
+        }
+        energy += sample * sample;
+    }
+    out[thread_index()] = energy;
+}

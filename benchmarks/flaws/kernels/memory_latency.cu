@@ -66,3 +66,21 @@ template <bool FLAWED> __global__ void no_prefetch(const float *x, float *out, i
     }
     out[thread_index()] = sum;
 }
+
+// Each thread sums down a column. The arrays might overlap, so no load can pass the store before
+// it, unless several rows are read first.
+template <bool FLAWED> __global__ void running_sums(const float *x, float *out, int rows) {
+    constexpr int AHEAD = FLAWED ? 1 : 8;
+    int width = thread_count(), column = thread_index();
+    float sum = 0;
+#pragma unroll(8 / AHEAD)
+    for (int row = 0; row < rows; row += AHEAD) {
+        float values[AHEAD];
+        for (int k = 0; k < AHEAD; k++)
+            values[k] = x[(row + k) * width + column]; // flaw: running_sums
+        for (int k = 0; k < AHEAD; k++) {
+            sum += values[k]; // flaw: running_sums
+            out[(row + k) * width + column] = sum;
+        }
+    }
+}

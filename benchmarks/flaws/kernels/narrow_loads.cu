@@ -38,3 +38,25 @@ template <bool FLAWED> __global__ void eight_floats(const float *x, float *out) 
         ((Word *)out)[first + k * BLOCK] = words[k]; // flaw: eight_floats
     }
 }
+
+// A warp scales a row by its root mean square, and both passes over the row take single halves.
+template <bool FLAWED> __global__ void rms_norm(const half *__restrict__ x, half *out, int width) {
+    constexpr int WIDTH = FLAWED ? 1 : 8;
+    using Word = Pack<half, WIDTH>;
+    int words = width / WIDTH, first = thread_index() / WARP * words, lane = threadIdx.x % WARP;
+    float squares = 0;
+#pragma unroll 4
+    for (int k = lane; k < words; k += WARP) {
+        Word word = ((const Word *)x)[first + k]; // flaw: rms_norm
+        for (float value : word.at)
+            squares += value * value;
+    }
+    float factor = rsqrtf(__fdividef(sum_lanes(squares), width) + 1e-6f);
+#pragma unroll 4
+    for (int k = lane; k < words; k += WARP) {
+        Word word = ((const Word *)x)[first + k]; // flaw: rms_norm
+        for (half &value : word.at)
+            value = float(value) * factor;
+        ((Word *)out)[first + k] = word; // flaw: rms_norm
+    }
+}

@@ -49,3 +49,16 @@ template <bool FLAWED> __global__ void busy_few(const float4 *x, float4 *out, in
         v = {churn(v.x, 1), churn(v.y, 1), churn(v.z, 1), churn(v.w, 1)};
     out[thread_index()] = v;
 }
+
+// Every block needs the whole curve, so an SM holds six, and small blocks leave it few warps.
+__global__ void tone_curve(float4 *curve, float2 *x, float2 *out, int count) { // flaw: tone_curve
+    constexpr int LEVELS = 8192;
+    __shared__ __align__(16) float levels[LEVELS]; // flaw: tone_curve
+    for (int k = threadIdx.x; k < LEVELS / 4; k += blockDim.x)
+        ((float4 *)levels)[k] = curve[k];
+    __syncthreads();
+    for (int i = thread_index(); i < count; i += thread_count()) {
+        float2 v = x[i];
+        out[i] = {levels[int(v.x * (LEVELS - 1))], levels[int(v.y * (LEVELS - 1))]};
+    }
+}

@@ -28,3 +28,19 @@ template <bool FLAWED> __global__ void strided_ends(const float *x, float *out, 
     float start = x[i];           // flaw: strided_ends
     out[i] = churn(start, steps); // flaw: strided_ends
 }
+
+// Each thread takes the mean off a record of its own, where 16 lanes could share one.
+template <bool FLAWED> __global__ void centred_records(const float *__restrict__ x, float *out) {
+    constexpr int FIELDS = 16;
+    int first = FLAWED ? thread_index() * FIELDS : blockIdx.x * BLOCK * FIELDS + threadIdx.x;
+    int stride = FLAWED ? 1 : BLOCK;
+    float values[FIELDS], own_sum = 0;
+    for (int k = 0; k < FIELDS; k++) {
+        values[k] = x[first + k * stride]; // flaw: centred_records
+        own_sum += values[k];
+    }
+    for (int k = 0; k < FIELDS; k++) {
+        float sum = FLAWED ? own_sum : sum_lanes(values[k], FIELDS);
+        out[first + k * stride] = values[k] - sum / FIELDS; // flaw: centred_records
+    }
+}
