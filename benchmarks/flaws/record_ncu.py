@@ -42,6 +42,8 @@ def estimates_of(report: str) -> dict[int, dict[str, float]]:
     """For each kernel in turn, the percentage of its time that each rule promises to save."""
     found: dict[int, dict[str, float]] = {}
     for row in csv.DictReader(line for line in report.splitlines() if line.startswith('"')):
+        if not row["CC"]:  # a line of a table inside a section
+            continue
         of_kernel = found.setdefault(int(row["ID"]), {})
         if percent := row.get("Estimated Speedup"):
             rule = row["Rule Name"]
