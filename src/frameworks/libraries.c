@@ -112,7 +112,7 @@ static const char *const collectives[] = {"nccl", "nvshmem", "cross_device_reduc
 
 bool ks_is_known_by_name(const char *symbol) {
     return ks_starts_with(symbol, "_ZN2at6native") || ks_starts_with(symbol, "_ZN2at4cuda") ||
-           ks_starts_with(symbol, "_ZN14at_cuda_detail");
+           ks_starts_with(symbol, "_ZN14at_cuda_detail") || ks_starts_with(symbol, "nvjet_");
 }
 
 bool ks_is_collective(const char *symbol) {

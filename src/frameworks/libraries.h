@@ -12,8 +12,8 @@ const char *ks_owner_of_file(const char *path);
 /* Whose kernel this is, such as "cuBLAS"; NULL for the user's. Fails only without memory. */
 ks_status ks_owner_of_kernel(const char *symbol, const char **owner);
 
-/* True for PyTorch's own kernels. They are built once, so each name stands for one code, and they
- * launch no children. */
+/* True for PyTorch's own kernels and cuBLAS's nvjet ones. They are built once, so each name stands
+ * for one code, and they launch no children. */
 bool ks_is_known_by_name(const char *symbol);
 
 /* True for kernels known to wait for other GPUs, which hang if replayed or held back. */
