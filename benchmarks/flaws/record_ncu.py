@@ -27,7 +27,8 @@ def launch(names: list[str], budget_s: float) -> None:
     deadline = time.monotonic() + budget_s
     for name in names:
         pair = next(pair for pair in PAIRS if pair.name == name)
-        launch_side = launchers.prepare(pair, pair.sides[0], launchers.make_arguments(pair))
+        arguments = launchers.make_arguments(pair)  # the launch has only their addresses
+        launch_side = launchers.prepare(pair, pair.sides[0], arguments)
         launch_side()
         torch.cuda.synchronize()
         torch.cuda.empty_cache()  # ncu saves and restores all that is allocated

@@ -45,7 +45,7 @@ PLANTED = {
     ),
     "no-tensor-cores": (
         [op("LDS", 6, passes=(1, 1)), op("FFMA", 7, runs=8000, not_selected=900)],
-        {"fp32": 70, "issue": 80, "tensor": 0, "dram_bytes": 1000},
+        {"fp32": 70, "issue": 80, "l1": 30, "tensor": 0, "dram_bytes": 1000},
     ),
     "narrow-loads": ([op("LDG", 7, width=1, sectors=(1, 1), long_scoreboard=900)], {"dram": 20}),
     "memory-latency": ([op("LDG", 7, sectors=(16, 16), long_scoreboard=900)], {}),
@@ -136,7 +136,7 @@ def test_a_symptom_does_not_stand_beside_its_cause():
     ("code", "counters"),
     [
         ([op("MUFU", 7), op("FADD", 7, runs=12_000, not_selected=900)], {"issue": 80}),
-        ([op("RED", 7, sectors=(4, 4), lg_throttle=900)], {"atomics": 50}),
+        ([op("RED", 7, sectors=(4, 4), lg_throttle=900)], {"atomics": 50, "l2": 50}),
         (
             PLANTED["no-tensor-cores"][0],
             PLANTED["no-tensor-cores"][1] | {"l2_sectors": 32_000},

@@ -223,7 +223,8 @@ static double is_load(const ks_kernel_facts *kernel, const ks_instruction_work *
     return own->operation == KS_OP_SHARED_LOAD || own->operation == KS_OP_GLOBAL_LOAD;
 }
 
-/* A matrix product is many multiply-adds, fed by a steady stream of loads whose data is reused. */
+/* A matrix product is many multiply-adds and hardly any special functions, fed by a steady stream
+ * of loads whose data is reused. */
 void ks_rule_no_tensor_cores(const ks_facts *facts, ks_findings *found) {
     const double most_for_a_load = 64, least_for_a_byte = 4;
     const ks_kernel_facts *kernel = facts->kernel;
@@ -231,7 +232,8 @@ void ks_rule_no_tensor_cores(const ks_facts *facts, ks_findings *found) {
     ks_culprits loads = ks_find_culprits(kernel, is_load, found);
     double share = culprits.whole.executed / kernel->work.total.executed;
     if (!culprits.line || !kernel->work.is_sampled || share < 2 * notable ||
-        kernel->loads[KS_UNIT_TENSOR] > notable / 10 ||
+        kernel->loads[KS_UNIT_TENSOR] > notable / 10 || kernel->loads[KS_UNIT_L1] < 2 * notable ||
+        culprits.whole.executed < KS_WARP_SIZE * kernel->work.special ||
         culprits.whole.executed > most_for_a_load * loads.whole.executed ||
         culprits.whole.threads < KS_SECTOR_BYTES * ks_kernel_metric(kernel, KS_L2_SECTORS) ||
         !(culprits.whole.threads >= least_for_a_byte * ks_kernel_metric(kernel, KS_DRAM_BYTES)))

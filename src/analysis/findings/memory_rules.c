@@ -157,17 +157,25 @@ void ks_rule_local_memory(const ks_facts *facts, ks_findings *found) {
     ks_add_flaw(kernel, found, &flaw);
 }
 
-/* Combining a warp's values first leaves one atomic of 32. Neighbouring addresses have nothing to
- * combine. */
+/* Atomics on one address follow each other about every third cycle. So a slice of L2 is full long
+ * before it seems so, while the others idle, and all other accesses queue behind it. */
+static bool queues_behind_atomics(const ks_kernel_facts *kernel) {
+    const double *loads = kernel->loads;
+    return loads[KS_UNIT_ATOMICS] >= fmax(0.25, 1.5 * loads[KS_UNIT_L2]);
+}
+
+/* Combining values first leaves one atomic of 32. A warp's neighbouring addresses have nothing to
+ * combine, unless other warps keep coming back to them. */
 static double spare_atomics(const ks_kernel_facts *kernel, const ks_instruction_work *own) {
-    (void)kernel;
-    bool is_atomic = own->operation == KS_OP_GLOBAL_ATOMIC || own->operation == KS_OP_SHARED_ATOMIC;
+    bool is_global = own->operation == KS_OP_GLOBAL_ATOMIC;
+    if ((!is_global && own->operation != KS_OP_SHARED_ATOMIC) || !(own->work.threads > 0))
+        return 0;
+    if (is_global && queues_behind_atomics(kernel))
+        return 1 - 1.0 / KS_WARP_SIZE;
     double contiguous = own->work.threads * sizeof(float) / KS_SECTOR_BYTES;
     bool is_contiguous = own->work.sectors >= (1 - least_waste) * contiguous &&
                          excess(own->work.sectors, own->work.ideal_sectors) == 0;
-    return is_atomic && !is_contiguous && own->work.threads > 0
-               ? 1 - own->work.executed / own->work.threads
-               : 0;
+    return is_contiguous ? 0 : 1 - own->work.executed / own->work.threads;
 }
 
 void ks_rule_atomics(const ks_facts *facts, ks_findings *found) {
@@ -179,13 +187,9 @@ void ks_rule_atomics(const ks_facts *facts, ks_findings *found) {
     double share = spared * sector_share(kernel, KS_L1_SECTORS("global_op_atom"),
                                          KS_L1_SECTORS("global_op_red"));
     ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits)};
-    /* Atomics on one address follow each other about every third cycle, so their unit is full long
-     * before it seems so. All other accesses then queue behind them. */
-    if (ks_busiest_unit(kernel->loads) == KS_UNIT_ATOMICS && kernel->loads[KS_UNIT_ATOMICS] >= 0.25)
-        flaw.fix.warp_time = fmax(flaw.fix.warp_time, spared);
+    const ks_work *line = &culprits.on_line;
     bool shares_an_address =
-        culprits.on_line.threads >= KS_WARP_SIZE / 2.0 * culprits.on_line.sectors &&
-        kernel->work.is_counted;
+        kernel->work.is_counted && line->threads >= KS_WARP_SIZE / 2.0 * line->sectors;
     if (!shares_an_address && flaw.fix.warp_time < notable &&
         !(kernel->loads[KS_UNIT_ATOMICS] >= notable))
         return;
@@ -196,12 +200,17 @@ void ks_rule_atomics(const ks_facts *facts, ks_findings *found) {
     flaw.evidence = ks_findings_printf(
         found,
         "%.0f threads of a warp each make an atomic, and warps lose %s of their time to that.",
-        culprits.on_line.threads / culprits.on_line.executed,
-        ks_phrase_part(flaw.fix.warp_time).text);
+        line->threads / line->executed, ks_phrase_part(flaw.fix.warp_time).text);
+    if (queues_behind_atomics(kernel)) {
+        flaw.fix.warp_time = fmax(flaw.fix.warp_time, spared);
+        flaw.evidence =
+            "Its atomics meet on so few addresses that all its accesses queue behind them.";
+    }
     flaw.advice = (ks_advice){
-        "Combine the values first, across the warp with shuffles or across the block in shared "
-        "memory, and make one atomic for them all.",
-        "Combine the values with tl.sum or tl.histogram first, and make one atomic for each block.",
+        "Combine the values first, in a register, with shuffles or in shared memory, and make one "
+        "atomic for them all.",
+        "Combine the values first, in an accumulator or with tl.sum or tl.histogram, and make one "
+        "atomic for each program.",
         "Combine the values with wp.tile_sum first, and use wp.tile_atomic_add.",
         .gluon = "Combine the values with gl.sum first, and make one atomic for each "
                  "block.",
@@ -273,8 +282,20 @@ static double overlapped_wait(const ks_kernel_facts *kernel, const ks_instructio
     return (1 - 1.0 / LOADS_IN_FLIGHT) * fmax(1 - own->work.queueing / own->work.time, 0);
 }
 
-/* Too few warps expose latency, and a queue of atomics lengthens it. Those have been reported if
- * they are causes here. */
+/* Too few warps expose latency, and a queue of atomics lengthens it. Where a rule before this one
+ * promises about as much, its flaw is the cause. A grid that reaches every SM may be as large as
+ * the problem allows, so then both are reported. */
+static bool is_only_a_symptom(const ks_kernel_facts *kernel, const ks_findings *found,
+                              const ks_fix *fix) {
+    static const char *const causes[] = {"atomics", "tail", "sm-imbalance"};
+    double own = ks_gain_estimate(kernel, fix).speedup;
+    for (size_t at = 0; at < KS_COUNT(causes); at++)
+        if (ks_speedup_found(found, causes[at]) >= 1 + 0.8 * (own - 1))
+            return true;
+    return ks_speedup_found(found, "occupancy") > 1 ||
+           (ks_speedup_found(found, "small-grid") > 1 && kernel->blocks < kernel->sm_count);
+}
+
 void ks_rule_memory_latency(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     ks_culprits culprits = ks_find_culprits(kernel, overlapped_wait, found);
@@ -282,12 +303,11 @@ void ks_rule_memory_latency(const ks_facts *facts, ks_findings *found) {
         kernel->work.is_sampled
             ? culprits.whole.time
             : ks_kernel_stall_share(kernel, KS_STALL_PREFIX "long_scoreboard" KS_STALL_SUFFIX);
-    if (!(waiting >= 2 * notable) || ks_speedup_found(found, "atomics") >= 2 ||
-        ks_speedup_found(found, "small-grid") > 1 || ks_speedup_found(found, "occupancy") > 1)
-        return;
     ks_flaw flaw = {&culprits, .is_common = true};
     flaw.fix.warp_time =
         kernel->work.is_sampled ? culprits.wasted.time : waiting * (1 - 1.0 / LOADS_IN_FLIGHT);
+    if (!(waiting >= 2 * notable) || is_only_a_symptom(kernel, found, &flaw.fix))
+        return;
     flaw.evidence = ks_findings_printf(
         found, "Warps spend %s of their time waiting for loads from global memory.",
         ks_phrase_part(waiting).text);
