@@ -9,6 +9,7 @@
 
 #include "capture/injection/entries.h"
 #include "capture/injection/log.h"
+#include "capture/injection/nvtx_tool.h"
 #include "capture/injection/options.h"
 #include "capture/injection/ranges.h"
 #include "capture/injection/recorder.h"
@@ -84,6 +85,7 @@ static ks_status start(ks_trace *trace, bool take_over) {
     CUcontext current = NULL;
     ks_driver.cuCtxGetCurrent(&current);
     ks_recorder_meet_context(current);
+    ks_nvtx_tool_join_pytorch();
     ks_nvtx_divert(&own_ranges);
     ks_log_mark(KS_MARK_BEGIN_TRACE);
     return KS_OK;

@@ -14,6 +14,11 @@ if(KS_SANITIZE)
   target_sources(doubles INTERFACE sanitized/dlopen.c)
 endif()
 
+# PyTorch's copy of NVTX, which a trace looks for by the library's name.
+add_library(torch_nvtx SHARED nvtx.c)
+set_target_properties(torch_nvtx PROPERTIES C_VISIBILITY_PRESET default)
+target_link_libraries(torch_nvtx PRIVATE cuda_headers ${CMAKE_DL_LIBS})
+
 # dlsym also searches what a library depends on, so each vendor's name is an empty shell around the
 # one library above, and they share one model of the GPU.
 file(CONFIGURE OUTPUT shell.c CONTENT "typedef int nothing;\n")

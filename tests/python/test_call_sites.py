@@ -125,7 +125,7 @@ runpy.run_path({str(tmp_path / "train.py")!r}, globals())
     ("before", "note"),
     [
         ("import torch; del torch._C._profiler", "profiler could not be started"),
-        ("import torch; torch.nvtx.fake_pop_range()", "used NVTX before"),
+        ("import os; os.environ['NVTX_INJECTION64_PATH'] = 'libm.so.6'", "another NVTX tool"),
     ],
 )
 def test_without_operators_there_are_lines_modules_and_a_note(gpu, tmp_path, before, note):
@@ -133,6 +133,12 @@ def test_without_operators_there_are_lines_modules_and_a_note(gpu, tmp_path, bef
     profile, text = run_traced(tmp_path, code, before)
     assert profile.samples()[["Line", "Module", "Operator"]].values.tolist() == [[2, "Module", ""]]
     assert note in text
+
+
+def test_operators_arrive_although_pytorch_used_nvtx_before_the_trace(gpu, tmp_path):
+    code = "with torch.operator('aten::erf'):\n    gpu.launch()"
+    profile, _ = run_traced(tmp_path, code, "import torch; torch.nvtx.fake_pop_range()")
+    assert list(profile.samples().Operator) == ["aten::erf"]
 
 
 def test_generators_exceptions_and_threads_keep_the_stack_right(gpu):

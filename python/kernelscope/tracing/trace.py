@@ -85,8 +85,8 @@ def _missing_operators(tables: Tables) -> Iterator[str]:
     is_pytorch = any(sites["module"]) or any("at::native" in name for name in kernels)
     if is_pytorch and len(sites["operation"]) and not any(sites["operation"]):
         yield (
-            "Launches have no operators, as none of PyTorch's ranges arrived. If it used NVTX "
-            f"before the first trace, start the program with {_NVTX_TOOL}={library_path()}."
+            "Launches have no operators, as none of PyTorch's ranges arrived. If it has another "
+            f"NVTX tool, start the program with {_NVTX_TOOL}={library_path()}."
         )
 
 

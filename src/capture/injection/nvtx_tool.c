@@ -1,13 +1,14 @@
 /* Serves NVTX's calls. Each library that uses NVTX has a copy of it, and each copy asks here for
  * its functions, which may be before CUDA starts. Those that are left out do nothing. */
-#define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
+#include "capture/injection/nvtx_tool.h"
+
 #include <pthread.h>
 #include <string.h>
 #include <wchar.h>
 
 #include "base/error.h"
 #include "base/map.h"
+#include "capture/injection/nvtx_copies.h"
 #include "capture/injection/payloads.h"
 #include "capture/injection/ranges.h"
 
@@ -196,19 +197,39 @@ static void watch_for_forks(void) {
     pthread_atfork(take_lock, release_lock, release_lock);
 }
 
+/* NULL if the copy is too old to have that call. */
+static NvtxFunctionPointer *slot_of(const NvtxExportTableCallbacks *calls,
+                                    const struct service *service) {
+    NvtxFunctionTable slots;
+    unsigned size;
+    return calls->GetModuleFunctionTable(service->module, &slots, &size) && service->id < size
+               ? slots[service->id]
+               : NULL;
+}
+
 KS_API int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
     const NvtxExportTableCallbacks *calls = get_table ? get_table(NVTX_ETID_CALLBACKS) : NULL;
     for (size_t at = 0; calls && at < KS_COUNT(services); at++) {
-        const struct service *service = &services[at];
-        NvtxFunctionTable slots;
-        unsigned size;
-        if (calls->GetModuleFunctionTable(service->module, &slots, &size) && service->id < size &&
-            slots[service->id])
-            *slots[service->id] = service->function;
+        NvtxFunctionPointer *slot = slot_of(calls, &services[at]);
+        if (slot)
+            *slot = services[at].function;
     }
     return calls != NULL;
+}
+
+/* Domains stay unserved, as the copy has already given the program empty handles for them. */
+static void join_late(const NvtxExportTableCallbacks *calls) {
+    for (size_t at = 0; at < KS_COUNT(services); at++) {
+        NvtxFunctionPointer *slot = slot_of(calls, &services[at]);
+        if (slot && !*slot && services[at].module == NVTX_CB_MODULE_CORE)
+            *slot = services[at].function;
+    }
+}
+
+void ks_nvtx_tool_join_pytorch(void) {
+    ks_nvtx_visit_started_copies("libtorch", join_late);
 }
 
 static const char *name_in(const char *domain, const ks_payload *payloads, size_t count,

@@ -21,6 +21,7 @@ def training():
     layers = (torch.nn.Linear(4096, 4096), torch.nn.GELU(), torch.nn.Linear(4096, 1024))
     model = torch.nn.Sequential(*layers).cuda()
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    big.flatten().sort()  # CUB then uses NVTX before the trace does, as in most real programs
 
     def step():
         optimizer.zero_grad()

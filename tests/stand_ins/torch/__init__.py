@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 
 # The program's own copy of NVTX, which looks for a tool when it is first used.
-nvtx = ctypes.CDLL(os.path.join(os.environ["LD_LIBRARY_PATH"], "libdoubles.so"))  # noqa: PTH118
+nvtx = ctypes.CDLL(os.path.join(os.environ["LD_LIBRARY_PATH"], "libtorch_nvtx.so"))  # noqa: PTH118
 profilers, _ids = [], itertools.count(1)
 
 _C = SimpleNamespace(
