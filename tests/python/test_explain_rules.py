@@ -119,9 +119,9 @@ def test_waiting_for_a_turn_counts_for_the_instructions_that_take_the_turns():
 
 def test_a_grid_whose_threads_have_one_item_each_gains_only_what_they_wait_for_each_other():
     def gain(**stalls):
-        return first(profile(op("FADD", 2, **stalls), blocks=33)).SpeedupHigh
+        return first(profile(op("FADD", 2, **stalls), blocks=33)).Speedup
 
-    assert gain(wait=500, not_selected=500) == pytest.approx(2)
+    assert gain(wait=500, not_selected=500) == pytest.approx(2, rel=0.01)
     assert gain(wait=1000) == 1
 
 

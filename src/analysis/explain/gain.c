@@ -9,6 +9,10 @@ static const double least_speedup = 1.05;
  * of two unequal ones. */
 static const double overlap_order = 4;
 
+/* A real fix also tends to spare work that no rule foresees. So the range ends at this power of the
+ * best case, unless DRAM or the launch rules that out. */
+static const double luck = 1.4;
+
 /* NaN counts as nothing. */
 static double part(double value) {
     return fmin(fmax(value, 0), 1);
@@ -36,10 +40,11 @@ ks_gain ks_gain_estimate(const ks_kernel_facts *kernel, const ks_fix *fix) {
         pow(pow(units, overlap_order) + pow(waits, overlap_order), 1 / overlap_order);
     double worst = part(fmax(overlapped, units / KS_ROOF) + launch),
            speedup = 1 / sqrt(best * worst);
-    ks_gain gain = {speedup, 1 / worst, 1 / best, "latency"};
+    double lucky = fmax(pow(best, luck), fmax(left[KS_UNIT_DRAM], launch));
+    ks_gain gain = {speedup, 1 / worst, 1 / lucky, "latency"};
     if (speedup < least_speedup)
-        gain.speedup = gain.low = 1;
-    if (units >= least_waits || launch >= least_waits)
+        gain = (ks_gain){1, 1, 1 / best, gain.next_limit};
+    if (units >= fmin(least_waits, KS_ROOF) || launch >= least_waits)
         gain.next_limit =
             launch > units ? "the launch itself" : ks_unit_name(ks_busiest_unit(left));
     return gain;

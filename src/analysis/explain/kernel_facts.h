@@ -12,8 +12,8 @@ typedef enum ks_gpu_unit {
     KS_UNIT_DRAM,
     KS_UNIT_ATOMICS, /* of the busiest slice of L2 */
     KS_UNIT_L2,
-    KS_UNIT_L1,
     KS_UNIT_TENSOR,
+    KS_UNIT_L1,
     KS_UNIT_FP64,
     KS_UNIT_SPECIAL,
     KS_UNIT_FP32,

@@ -59,7 +59,8 @@ void ks_rule_idle_lanes(const ks_facts *facts, ks_findings *found) {
         "Give the threads of a warp items that take the same path and as many laps, or share the "
         "work of the active threads among them all.",
         .warp = "Order the items so that neighbouring threads take the same path and as many laps, "
-                "such as with wp.hash_grid_point_id.",
+                "such as with wp.hash_grid_point_id. A hash grid needs enough cells that distant "
+                "points don't share one, and the smallest radius that will do.",
         .helion = "Choose block_sizes that divide the tensor's sizes, or lower num_warps.",
         .cutile = "Choose tile shapes that divide the array's, so that fewer elements are"
                   " padding."};

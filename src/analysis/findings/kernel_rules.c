@@ -56,7 +56,7 @@ void ks_rule_at_limit(const ks_facts *facts, ks_findings *found) {
     finding.detail = ks_findings_printf(found, "It uses %s%s%s.", use_of(kernel, unit, found),
                                         top == unit ? "" : ", and ",
                                         top == unit ? "" : use_of(kernel, top, found));
-    finding.advice = unit <= KS_UNIT_L1
+    finding.advice = unit <= KS_UNIT_L1 && unit != KS_UNIT_TENSOR
                          ? "Only moving fewer bytes will make it much faster, such as by fusing it "
                            "with its neighbours or using narrower types."
                          : "Only fewer operations or a narrower type will make it much faster.";
