@@ -1,19 +1,41 @@
-"""Scores `explain` on the profiles that record.py saved. It needs no GPU.
+"""Scores `explain`, and ncu's estimates, on the pairs that record.py saved. It needs no GPU.
 
 Give it the folder `open` while working on the rules, and `set-aside` only once they are finished.
+Without a folder, it scores every pair of recorded.tar.xz.
 """
 
 import argparse
 import json
 import math
+import shutil
 import statistics
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 import kernelscope
 from pairs import AT_LIMIT, FLAWED, MENDED
 
+RECORDED = Path(__file__).with_name("recorded.tar.xz")
 FALSE_PROMISE = 1.15
+
+# The rules of ncu that point to each of our flaws. Naming the stall that a flaw causes will do.
+NCU_RULES = {
+    "uncoalesced": {"UncoalescedGlobalAccess", "MemoryCacheAccessPattern"},
+    "bank-conflicts": {"UncoalescedSharedAccess", "SharedMemoryConflicts"},
+    "local-memory": {"MemoryCacheAccessPattern"},
+    "divergence": {"ThreadDivergence"},
+    "sm-imbalance": {"WorkloadImbalance"},
+    "occupancy": {"TheoreticalOccupancy"},
+    **{rule: {"LaunchConfiguration"} for rule in ("small-grid", "tail")},
+    **{rule: {"FPInstructions"} for rule in ("fp64", "slow-math", "no-tensor-cores")},
+    **{
+        rule: {"CPIStall"}
+        for rule in ("atomics", "narrow-loads", "memory-latency", "barrier-imbalance")
+    },
+}
+# These promise much for nearly every kernel, and would hide the rest.
+NCU_RULES_LEFT_OUT = {"HighPipeUtilization", "MemoryL2Compression"}
 
 
 class Score(NamedTuple):
@@ -50,35 +72,64 @@ def score(folder: Path) -> Score:
     )
 
 
+def score_of_ncu(ours: Score, estimates: dict[str, float]) -> Score:
+    """It needs no line, and a tie for the highest estimate counts in its favour."""
+    kept = {rule: pct for rule, pct in estimates.items() if rule not in NCU_RULES_LEFT_OUT}
+    promised = max(kept.get(rule, 0) for rule in NCU_RULES[ours.planted])
+    return ours._replace(is_right=0 < promised == max(kept.values()), promised_pct=promised)
+
+
+def errors_of(scores: list[Score]) -> list[float]:
+    return [abs(one.promised_pct - one.measured_pct) for one in scores if one.planted != AT_LIMIT]
+
+
 def summary(scores: list[Score]) -> str:
-    errors = [abs(one.promised_pct - one.measured_pct) for one in scores if one.planted != AT_LIMIT]
-    false = [one.name for one in scores if one.promise_after > FALSE_PROMISE]
-    right = sum(one.is_right for one in scores)
-    lines = [f"The first finding is the planted one, on its line, for {right} of {len(scores)}."]
-    if errors:
-        lines.append(
-            f"The promised share of time is off by a median of {statistics.median(errors):.1f} "
+    text = f"The first finding is the planted one for {sum(one.is_right for one in scores)} of {len(scores)}."
+    if errors := errors_of(scores):
+        text += (
+            f" The promised share of time is off by a median of {statistics.median(errors):.1f} "
             f"points, and by {max(errors):.1f} at worst."
         )
-    lines.append(f"Promises above {FALSE_PROMISE}x once mended: {', '.join(false) or 'none'}.")
-    return "\n".join(lines)
+    return text
 
 
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    folder = parser.parse_args(arguments).folder
-    labels = sorted(folder.glob("*/label.json"))
-    scores = [score(path.parent) for path in labels if not json.loads(path.read_text())["problems"]]
-    if not scores:
-        parser.error(f"{folder} has no whole recording. Name the folder `open` of record.py's.")
+def whole_pairs_in(folder: Path) -> list[Path]:
+    labels = sorted(folder.rglob("label.json"))
+    return [path.parent for path in labels if not json.loads(path.read_text())["problems"]]
+
+
+def report(pairs: list[Path]) -> None:
+    scores = {pair: score(pair) for pair in pairs}
     print(f"{'pair':18}{'planted':18}{'first finding':24}{'promised %':>10}{'measured %':>12}")
-    for one in scores:
+    for one in scores.values():
         print(
             f"{one.name:18}{one.planted:18}{one.first:24}{one.promised_pct:10.0f}"
             f"{one.measured_pct:12.0f}{'' if one.is_right else '  wrong'}"
         )
-    print(f"\n{summary(scores)}")
+    false = [one.name for one in scores.values() if one.promise_after > FALSE_PROMISE]
+    print(f"\n{summary([*scores.values()])}")
+    print(f"Promises above {FALSE_PROMISE}x once mended: {', '.join(false) or 'none'}.")
+    estimates = {
+        one: json.loads((pair / "ncu.json").read_text())
+        for pair, one in scores.items()
+        if one.planted != AT_LIMIT and (pair / "ncu.json").exists()
+    }
+    if estimates:
+        print(f"\nOn the flaws that ncu has seen:\n  explain: {summary([*estimates])}")
+        print(f"  ncu: {summary([score_of_ncu(*both) for both in estimates.items()])}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, nargs="?")
+    folder = parser.parse_args(arguments).folder
+    with tempfile.TemporaryDirectory() as unpacked:
+        if not folder:
+            shutil.unpack_archive(RECORDED, unpacked)
+        pairs = whole_pairs_in(folder or Path(unpacked))
+        if not pairs:
+            parser.error(f"{folder} has no whole recording. Name a folder that record.py wrote.")
+        report(pairs)
 
 
 if __name__ == "__main__":

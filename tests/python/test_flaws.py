@@ -352,6 +352,17 @@ def test_a_recording_is_scored(recorder, tmp_path, capsys):
     assert "for 1 of 2." in text and "median of 75.0 points" in text and "mended: none" in text
 
 
+def test_explain_keeps_its_score_on_the_recorded_pairs(tmp_path):
+    score = importlib.import_module("score")
+    shutil.unpack_archive(score.RECORDED, tmp_path)
+    scores = [score.score(pair) for pair in score.whole_pairs_in(tmp_path)]
+    assert {one.name for one in scores} == NAMED.keys()
+    assert sum(one.is_right for one in scores) >= 0.9 * len(scores)
+    errors = score.errors_of(scores)
+    assert np.median(errors) <= 7 and max(errors) <= 25
+    assert all(one.is_right for one in scores if one.planted == AT_LIMIT)
+
+
 def test_a_failed_step_spares_the_others(recorder, tmp_path):
     status, text = recorder("--only", "row_sums", row_sums="no counters")
     assert status == 1 and "save_counters" in text
