@@ -11,7 +11,11 @@ import sys
 import time
 
 ROUNDS = 5
-TOOLS = ("nothing", "kernelscope run", "torch.profiler", "torch.profiler, GPU only")
+TOOLS = (
+    "nothing",
+    *("kernelscope run", "torch.profiler", "torch.profiler, GPU only"),
+    *("kernelscope run --stacks", "torch.profiler, stacks"),
+)
 
 
 def make_loops(torch):
@@ -56,7 +60,11 @@ def work():
     for tool in sys.stdin:
         # What torch.profiler wraps, without the seconds that the wrapper spends on imports.
         profiler = torch.autograd.profiler.profile(
-            use_device="cuda", use_kineto=True, use_cpu="GPU only" not in tool
+            use_device="cuda",
+            use_kineto=True,
+            use_cpu="GPU only" not in tool,
+            with_stack="stacks" in tool,
+            record_shapes="stacks" in tool,
         )
         seconds = {}
         with profiler if "torch.profiler" in tool else contextlib.nullcontext():
@@ -72,12 +80,13 @@ def work():
 def main():
     """The tools take turns, so that a drifting clock affects them alike."""
     own = [sys.executable, __file__, "work"]
-    recorded = [sys.executable, "-m", "kernelscope", "run", "--top", "3", "--", *own]
+
+    def command(tool):
+        is_ours = tool.startswith("kernelscope")
+        return [sys.executable, "-m", *tool.split(), "--top", "3", "--", *own] if is_ours else own
+
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    workers = {
-        tool: subprocess.Popen(recorded if tool == "kernelscope run" else own, **pipes)
-        for tool in TOOLS
-    }
+    workers = {tool: subprocess.Popen(command(tool), **pipes) for tool in TOOLS}
     for worker in workers.values():
         worker.stdout.readline()
     times = {tool: [] for tool in TOOLS}
