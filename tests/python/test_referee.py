@@ -255,6 +255,21 @@ def test_16_bit_outliers_are_excused_only_among_values_that_agree(gpu):
         judged(gpu, exact, with_errors(lambda x: 0.02 * x[::-1]), inputs=make, check=True)
 
 
+def test_a_masks_huge_value_excuses_no_other(gpu):
+    def masked(values):
+        values[0, 0] = -65504
+        return values.astype(np.float16)
+
+    with pytest.raises(MismatchError, match="differs in"):
+        judged(
+            gpu,
+            lambda x: masked(x + 0),
+            lambda x: masked(x + 0.04 * x[::-1]),
+            inputs=make,
+            check=True,
+        )
+
+
 def test_a_reference_allows_a_few_times_the_baselines_error(gpu):
     def off_by(error, share=1):
         return lambda x: np.sin(x) + np.float32(error) * (np.arange(40) < 40 * share)

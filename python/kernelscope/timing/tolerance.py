@@ -48,10 +48,11 @@ class Tolerance:
         return describe(wrong, got, baseline)
 
     def _are_rounded_outliers(self, got: Array, baseline: Array, rtol: float, atol: float) -> bool:
-        """Only while the mean error is that of rounding, as a lost term is small too."""
+        """Only while the mean error is that of rounding, as a lost term is small too. `atol` keeps
+        a few huge values, such as a mask's, from excusing the rest."""
         return (
             (baseline.float_size, self._rtol, self._atol) == (2, None, None)
-            and errors(got, baseline)[1] <= rtol / 2 * mean_size(baseline)
+            and errors(got, baseline)[1] <= min(rtol / 2 * mean_size(baseline), atol)
             and not differing(got, baseline, rtol, _TYPICAL_SIZES_OF_OUTLIERS * atol).any()
         )
 
