@@ -161,6 +161,26 @@ def test_ranks_wait_for_the_straggler_and_then_for_the_collective():
     assert text.count("not been tried on several GPUs") == 2
 
 
+def test_a_gain_leaves_out_the_loading_of_code():
+    story = Story(10_000)
+    story.kernel(0, 0, 500)
+    story.call("module", 500, 8500, line=3)
+    story.kernel(8500, 8500, 9000)
+    story.call("allocation", 9000, 9900, line=2)
+    story.kernel(9900, 9900, 10_000)
+    assert story.saved_pct() == {("allocation", 2): 45}
+
+
+def test_a_rank_that_is_late_from_loading_code_costs_no_more_than_the_wait():
+    story = Story(10_000, ranks=2)
+    story.kernel(0, 0, 1000, rank=1)
+    story.kernel(0, 1000, 10_000, rank=1, name=COLLECTIVE)
+    story.kernel(0, 0, 1000, rank=0)
+    story.call("module", 1000, 9000, line=3)
+    story.kernel(9000, 9000, 10_000, rank=0, name=COLLECTIVE)
+    assert story.saved_pct()["straggler", -1] == 80
+
+
 def test_a_collective_behind_computing_is_no_finding():
     story = Story(10_000, ranks=2)
     for rank in range(2):

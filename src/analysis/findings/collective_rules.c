@@ -44,7 +44,7 @@ void ks_rule_exposed_collective(const ks_facts *facts, ks_findings *found) {
     finding.detail = UNTRIED;
     finding.advice = "Overlap them with computing, as by reducing gradients in buckets on another "
                      "stream, or send less.";
-    ks_add_timeline_finding(found, finding);
+    ks_add_timeline_finding(facts, found, finding);
 }
 
 void ks_rule_straggler(const ks_facts *facts, ks_findings *found) {
@@ -62,5 +62,5 @@ void ks_rule_straggler(const ks_facts *facts, ks_findings *found) {
     finding.detail = UNTRIED;
     finding.advice = "Compare that rank's kernels and idle time with the others', and even out the "
                      "work.";
-    ks_add_timeline_finding(found, finding);
+    ks_add_timeline_finding(facts, found, finding);
 }

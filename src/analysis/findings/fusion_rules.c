@@ -61,7 +61,7 @@ void ks_rule_fusable(const ks_facts *facts, ks_findings *found) {
                                               ks_timeline_duration(facts, loss->lost_ns).text);
         finding.detail = "If each feeds the next, one kernel could do the work of a chain.";
         finding.advice = "Fuse them, as torch.compile does.";
-        ks_add_timeline_finding(found, finding);
+        ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);
 }

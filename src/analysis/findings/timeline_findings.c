@@ -79,11 +79,16 @@ const char *ks_at_line(const ks_facts *facts, ks_findings *found, const char *be
     return ks_findings_printf(found, "%s%s", before, ks_findings_place(found, key.file, key.line));
 }
 
+/* Code loads only once, and recording makes each kernel's first launch load it again. So gains
+ * leave that time out, unless another GPU may have been waiting for it. */
+static double loading_ns(const ks_facts *facts) {
+    const ks_timeline *timeline = facts->timeline;
+    return timeline->gpus.count == 1 ? ks_timeline_parts(timeline).idle_ns[KS_IDLE_MODULE] : 0;
+}
+
 ks_finding ks_timeline_finding(const ks_facts *facts, int64_t site, double saved_ns) {
     line_key key = line_of(facts, site);
-    /* Code loads only once, and recording makes each kernel's first launch load it again. */
-    double wall_ns =
-        facts->timeline->wall_ns - ks_timeline_parts(facts->timeline).idle_ns[KS_IDLE_MODULE];
+    double wall_ns = facts->timeline->wall_ns - loading_ns(facts);
     return (ks_finding){.file = key.file,
                         .line = key.line,
                         .speedup = wall_ns / fmax(wall_ns - saved_ns, 1),
@@ -92,11 +97,13 @@ ks_finding ks_timeline_finding(const ks_facts *facts, int64_t site, double saved
                         .warp_time_pct = NAN};
 }
 
-void ks_add_timeline_finding(ks_findings *found, ks_finding finding) {
+void ks_add_timeline_finding(const ks_facts *facts, ks_findings *found, ks_finding finding) {
+    bool loads_much = loading_ns(facts) >= least_saved_share * facts->timeline->wall_ns;
     finding.detail =
-        ks_findings_printf(found, "%s%sA fix would save about %s of the wall time.",
+        ks_findings_printf(found, "%s%sA fix would save about %s of the wall time%s.",
                            finding.detail ? finding.detail : "", finding.detail ? " " : "",
-                           ks_phrase_real('f', 0, 100 - 100 / finding.speedup, "%").text);
+                           ks_phrase_real('f', 0, 100 - 100 / finding.speedup, "%").text,
+                           loads_much ? ", apart from loading code" : "");
     ks_findings_add(found, finding);
 }
 

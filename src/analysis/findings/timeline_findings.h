@@ -36,7 +36,7 @@ const char *ks_at_line(const ks_facts *facts, ks_findings *found, const char *be
 ks_finding ks_timeline_finding(const ks_facts *facts, int64_t site, double saved_ns);
 
 /* Ends its detail with the gain. */
-void ks_add_timeline_finding(ks_findings *found, ks_finding finding);
+void ks_add_timeline_finding(const ks_facts *facts, ks_findings *found, ks_finding finding);
 
 /* Puts the findings from `first` on in the order of their gains. */
 void ks_rank_timeline_findings(ks_findings *found, size_t first);

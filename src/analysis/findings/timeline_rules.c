@@ -100,7 +100,7 @@ void ks_rule_pageable_copy(const ks_facts *facts, ks_findings *found) {
             is_measured ? "here moves" : "is taken to move", ks_phrase_real('f', 0, rate, "").text);
         finding.advice = "Keep the data in pinned memory, as with pin_memory=True or "
                          "cudaMallocHost, and copy it asynchronously.";
-        ks_add_timeline_finding(found, finding);
+        ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);
 }
@@ -110,7 +110,7 @@ void ks_rule_host_sync(const ks_facts *facts, ks_findings *found) {
     for (size_t at = 0; at < facts->timeline->gaps.count; at++) {
         const ks_gap *gap = &facts->timeline->gaps.items[at];
         double ns = (double)gap->drained_ns;
-        if (ns > 0)
+        if (ns > 0 && gap->cause != KS_IDLE_MODULE)
             ks_add_loss(facts, &losses, gap->drain_site, (ks_line_loss){.lost_ns = ns, ns}, found);
     }
     for (size_t at = 0, count = ks_rank_losses(facts, &losses); at < count; at++) {
@@ -122,7 +122,7 @@ void ks_rule_host_sync(const ks_facts *facts, ks_findings *found) {
         finding.detail = "The wait empties the queue, so the host's next work is not hidden.";
         finding.advice = "Leave results on the GPU and read them later or less often. In PyTorch, "
                          "look for .item(), .cpu() and copies without non_blocking=True.";
-        ks_add_timeline_finding(found, finding);
+        ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);
 }
@@ -152,7 +152,7 @@ void ks_rule_slow_launching(const ks_facts *facts, ks_findings *found) {
                                ks_at_line(facts, found, ", for longest at ", worst->site));
         finding.advice = "Replay the launches as a CUDA graph, or make fewer and larger kernels. "
                          "Recording slows launches too, so the real gain is smaller.";
-        ks_add_timeline_finding(found, finding);
+        ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);
 }
@@ -169,7 +169,7 @@ void ks_rule_host_gap(const ks_facts *facts, ks_findings *found) {
             facts->profile->sites.count > 0
                 ? "Shorten it, move it to another thread, or queue GPU work before it."
                 : "For its lines in Python, record with kernelscope.trace() or `run --stacks`.");
-        ks_add_timeline_finding(found, finding);
+        ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);
 }
@@ -183,7 +183,7 @@ void ks_rule_allocation(const ks_facts *facts, ks_findings *found) {
             found, "Allocating and freeing keep the GPU idle for %s", idle_for(facts, loss, found));
         finding.advice = "Allocate once and reuse the memory, or use a pool. If a pool was only "
                          "filling up, record after the warm-up.";
-        ks_add_timeline_finding(found, finding);
+        ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);
 }
