@@ -84,7 +84,8 @@ def errors_of(scores: list[Score]) -> list[float]:
 
 
 def summary(scores: list[Score]) -> str:
-    text = f"The first finding is the planted one for {sum(one.is_right for one in scores)} of {len(scores)}."
+    right = sum(one.is_right for one in scores)
+    text = f"The first finding is the planted one for {right} of {len(scores)}."
     if errors := errors_of(scores):
         text += (
             f" The promised share of time is off by a median of {statistics.median(errors):.1f} "

@@ -58,7 +58,8 @@ double ks_kernel_metric(const ks_kernel_facts *kernel, const char *metric) {
 }
 
 double ks_kernel_stall_share(const ks_kernel_facts *kernel, const char *metric) {
-    return ks_kernel_metric(kernel, metric) / ks_kernel_metric(kernel, KS_WARP_CYCLES);
+    double cycles = ks_kernel_metric(kernel, KS_WARP_CYCLES);
+    return cycles > 0 ? ks_kernel_metric(kernel, metric) / cycles : NAN;
 }
 
 typedef struct walk {

@@ -32,7 +32,7 @@ void ks_rule_few_blocks(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     double waves = ks_kernel_metric(kernel, KS_WAVES), blocks = kernel->blocks;
     bool leaves_sms_idle = blocks <= few_sms * kernel->sm_count;
-    if (!leaves_sms_idle && !(waves > 0 && waves <= few_waves))
+    if (!(blocks > 0) || (!leaves_sms_idle && !(waves > 0 && waves <= few_waves)))
         return;
     ks_flaw flaw = {.is_common = !leaves_sms_idle};
     flaw.fix.more_warps =
@@ -70,7 +70,7 @@ void ks_rule_tail(const ks_facts *facts, ks_findings *found) {
     double waves = ks_kernel_metric(kernel, KS_WAVES);
     ks_flaw flaw = {.fix.more_warps = ceil(waves) / waves};
     flaw.is_common = flaw.fix.more_warps < very_uneven;
-    if (!(waves > 1 && flaw.fix.more_warps >= uneven))
+    if (!(waves > 1 && kernel->blocks > 0 && flaw.fix.more_warps >= uneven))
         return;
     double wave = kernel->blocks / waves;
     flaw.evidence = ks_findings_printf(

@@ -61,7 +61,13 @@ ks_status ks_sampled_contexts_enable(ks_sampled_contexts *contexts, CUcontext co
     ks_sampled_context *former = sampled_on(contexts, sampled->device);
     if (former)
         release(former);
-    return ks_pc_open(context, &sampled->pc);
+    status = ks_pc_open(context, &sampled->pc);
+    if (status != KS_ERROR_VENDOR || !former)
+        return status;
+    return ks_fail(KS_ERROR_UNSUPPORTED,
+                   "%s From 13.2 on, CUPTI can't sample a context that loaded code while another "
+                   "on its GPU was sampled. Use one context, or an older CUPTI.",
+                   ks_last_error());
 }
 
 static void enable_primary(ks_sampled_contexts *contexts, CUdevice device) {
