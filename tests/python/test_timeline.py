@@ -71,7 +71,7 @@ def test_a_gap_is_split_among_what_the_host_did():
         (2100, 900, "module", 3),
         (3000, 5010, "host", 4),
     ]
-    assert story.saved_pct() == {("host-gap", 4): 50, ("allocation", 2): 10}
+    assert story.saved_pct() == {("host-gap", 4): 55, ("allocation", 2): 11}  # of 9,100
 
 
 def test_a_gap_between_queued_kernels_is_not_the_waiting_hosts():
