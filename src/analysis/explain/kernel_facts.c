@@ -11,16 +11,15 @@
 #include "metrics/names.h"
 #include "sources/languages.h"
 
-/* Whatever the kernel, refreshing and turning the bus round keep DRAM below its peak, and L2's
- * slices are never all busy. */
-static const double attainable_by_dram = 0.92, attainable_by_l2 = 0.9;
-
 static const struct {
     const char *name, *metric;
+    /* The part of its peak that any kernel reaches, if not all. DRAM must refresh and turn its bus
+     * round, and L2's slices are never all busy. */
+    double attainable;
 } units[KS_UNIT_COUNT] = {
-    [KS_UNIT_DRAM] = {"DRAM", KS_DRAM_PERCENT},
+    [KS_UNIT_DRAM] = {"DRAM", KS_DRAM_PERCENT, 0.92},
     [KS_UNIT_ATOMICS] = {"L2's atomic unit", KS_ATOMICS_PERCENT},
-    [KS_UNIT_L2] = {"L2", KS_L2_PERCENT},
+    [KS_UNIT_L2] = {"L2", KS_L2_PERCENT, 0.9},
     [KS_UNIT_L1] = {"L1 and shared memory", KS_L1_PERCENT},
     [KS_UNIT_TENSOR] = {"the tensor cores", KS_TENSOR_PERCENT},
     [KS_UNIT_FP64] = {"FP64 arithmetic", KS_FP64_PERCENT},
@@ -75,9 +74,8 @@ static void read_loads(ks_kernel_facts *kernel) {
     double *loads = kernel->loads;
     for (int unit = 0; unit < KS_UNIT_COUNT; unit++) {
         double load = ks_kernel_metric(kernel, units[unit].metric) / 100;
-        load /= unit == KS_UNIT_DRAM ? attainable_by_dram
-                : unit == KS_UNIT_L2 ? attainable_by_l2
-                                     : 1;
+        if (units[unit].attainable > 0)
+            load /= units[unit].attainable;
         loads[unit] = load > 1 ? 1 : load < 0 ? NAN : load;
     }
     kernel->has_loads =

@@ -197,8 +197,10 @@ static void add_up(ks_kernel_work *kernel, const ks_listing *listing) {
         const ks_instruction_work *own = &kernel->instructions.items[at];
         ks_line_work *line = &kernel->lines.items[own->line];
         ks_work_add(&kernel->total, &own->work, 1);
-        *(ks_uses_memory(own->operation) ? &line->accesses : &line->arithmetic) +=
-            own->work.executed;
+        if (ks_uses_memory(own->operation))
+            line->accesses += own->work.executed;
+        else
+            line->arithmetic += own->work.executed;
         line->fp64 += own->operation == KS_OP_FP64 ? own->work.executed : 0;
         line->conversions += own->operation == KS_OP_FP64_CONVERSION ? own->work.executed : 0;
         line->multiply_adds += own->operation == KS_OP_MULTIPLY_ADD ? own->work.executed : 0;

@@ -34,10 +34,12 @@ static ks_source_frame splitting_branch(const ks_kernel_work *code, const ks_lin
         if (&code->lines.items[own->line] == line &&
             (!busiest || own->work.executed > busiest->work.executed))
             busiest = own;
-    for (const ks_instruction_work *own = busiest; own && own-- > first;)
+    for (const ks_instruction_work *own = busiest; own && own > first;) {
+        own--;
         if (own->is_conditional_branch &&
             (1 - 2 * notable) * lanes_of(&own->work) >= lanes_of(&busiest->work))
             return code->lines.items[own->line].place;
+    }
     return (ks_source_frame){0};
 }
 
