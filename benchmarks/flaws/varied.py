@@ -29,6 +29,8 @@ BY_RULE = {
              a=Array(H), x=Array(32), out=Array(H // 32), tolerance=1e-4),
         cuda("triples", Shape(N // 512), x=Array(3 * H), out=Array(N // 512), hidden=True),
         cuda("tall_blocks", Shape(H // 256), x=Array(N), out=Array(H)),
+        cuda("scale_channels", Shape(H // 64 // 256), x=Array(H), gains=Array(64), out=Array(H)),
+        cuda("weave_planes", Shape(H // 1024), **mapping(H), count=H // 8),
     ],
     "bank-conflicts": [
         cuda("turned_tile", Shape(1024, 1024), **product(1024, 512, "float32", "float32")),
@@ -38,6 +40,8 @@ BY_RULE = {
         cuda("staged_runs", Shape(H // 4096), **mapping(H)),
         cuda("butterflies", FOUR_WAVES, **mapping(T), steps=128),
         cuda("one_column", FOUR_WAVES, **mapping(T), steps=4096, hidden=True),
+        cuda("smooth_rows", Shape(2 * T // 512, 128), **mapping(T // 2), steps=8),
+        cuda("real_parts", Shape(N // 2048), x=Array(N // 4 + 256), out=Array(N // 8)),
     ],
     "local-memory": [
         cuda("best_eight", FOUR_WAVES, x=Array(H), out=Array(T), count=H),
@@ -46,6 +50,7 @@ BY_RULE = {
         cuda("copied_table", FOUR_WAVES, **mapping(H), count=H),
         triton("long_softmax", Shape(1024, 64), Shape(1024, 512), **mapping(H)),
         cuda("rolled_median", Shape(H // 1024), x=Array(H), out=Array(H // 4)),
+        cuda("bezier_points", Shape(4 * T // 256), **mapping(4 * T), given=20),
     ],
     "atomics": [
         cuda("shared_total", Shape(H // 4096), x=Array(H // 4), out=Array(H // 4096)),
@@ -58,6 +63,8 @@ BY_RULE = {
         cuda("crowded_bins", ONE_WAVE, x=Array(H, "int32", below=512), out=counts(4 * WAVE),
              count=H // 4),
         cuda("deposits", Shape(H // 1024), x=Array(H // 4), out=Array(H // 128 + 4)),
+        cuda("weigh_hits", FOUR_WAVES, x=Array(T), out=Array(1024), steps=32, tolerance=1e-3),
+        cuda("feature_totals", Shape(N // 8192), x=Array(N), out=Array(4096), tolerance=1e-3),
     ],
     "narrow-loads": [
         cuda("single_floats", Shape(N // 256), Shape(N // 1024), **mapping(N)),
@@ -73,6 +80,8 @@ BY_RULE = {
              hidden=True),
         cuda("single_scans", Shape(H // 1024, 1024), Shape(H // 1024), **mapping(H),
              tolerance=1e-3),
+        cuda("frame_changes", FOUR_WAVES, x=Array(4 * N, "uint8", below=256),
+             out=Array(2 * N, "uint8"), count=2 * N),
     ],
     "memory-latency": [
         cuda("bag_of_rows", ONE_WAVE, rows=Array(8 * WAVE * 256, "int32", below=N // 32),
@@ -84,6 +93,8 @@ BY_RULE = {
         cuda("four_searches", Shape(4 * SMS), x=Array(N), out=counts(SMS * 1024), count=N),
         cuda("row_peaks", Shape(SMS), x=Array(N), out=Array(SMS * 256), width=15360),
         cuda("many_peaks", ONE_WAVE, x=Array(N), out=Array(T // 4), count=N // 4, hidden=True),
+        cuda("probe_table", Shape(4 * SMS), keys=Array(16 * T, "int32", below=1 << 20),
+             slots=Array(1 << 20, "int32", below=99), out=counts(T // 8), count=16 * T),
     ],
     "divergence": [
         cuda("four_materials", FOUR_WAVES, **mapping(T), steps=128),
@@ -92,6 +103,8 @@ BY_RULE = {
         cuda("long_lists", FOUR_WAVES, **mapping(T), steps=32),
         cuda("rejections", FOUR_WAVES, out=Array(T), count=32),
         cuda("uneven_calls", FOUR_WAVES, **mapping(T), steps=1024),
+        cuda("three_walls", FOUR_WAVES, **mapping(T), steps=1024, tolerance=UNLIKE),
+        cuda("march_rays", FOUR_WAVES, **mapping(T), steps=64, tolerance=UNLIKE),
     ],
     "fp64": [
         cuda("plain_constants", FOUR_WAVES, **mapping(T), steps=512),
@@ -101,6 +114,7 @@ BY_RULE = {
         triton("wide_decay", Shape(4 * WAVE, 128), **mapping(4 * T), steps=48),
         cuda("double_sum", ONE_WAVE, x=Array(N), out=Array(T // 4), count=N // 4, hidden=True),
         cuda("double_angles", FOUR_WAVES, **mapping(T), steps=96, tolerance=1e-4),
+        cuda("heat_step", Shape(H // 256), x=Array(H + 32768), out=Array(H)),
     ],
     "slow-math": [
         cuda("split_index", FOUR_WAVES, **mapping(H, "float16"), given=48, count=H),
@@ -113,6 +127,9 @@ BY_RULE = {
         cuda("exact_gates", FOUR_WAVES, **mapping(T), steps=256, tolerance=2e-2),
         cuda("exact_sigmoids", FOUR_WAVES, **mapping(T), steps=256),
         cuda("one_logarithm", FOUR_WAVES, **mapping(T), steps=4096, hidden=True),
+        cuda("cubic_gelu", Shape(N // 2048), x=Array(N, "float16"), out=Array(N, "float16"),
+             tolerance=1e-2),
+        cuda("lennard_jones", FOUR_WAVES, **mapping(T), steps=512),
     ],
     "no-tensor-cores": [
         cuda("naive_product", Shape(16384), Shape(1024),
@@ -132,6 +149,7 @@ BY_RULE = {
         cuda("two_phases", Shape(2 * SMS), **mapping(T), steps=8192),
         cuda("one_long_list", Shape(WAVE, 1024), x=Array(N), out=Array(T), steps=32,
              tolerance=1e-4),
+        cuda("shared_weights", Shape(8 * SMS, 1024), **mapping(T), steps=32),
     ],
     "sm-imbalance": [
         cuda("costly_last", FOUR_WAVES, **mapping(T), steps=4096),
@@ -139,6 +157,7 @@ BY_RULE = {
         cuda("giant_segment", ONE_WAVE, x=Array(H), out=Array(1), count=H // 4, tolerance=1e-3),
         triton("growing_rows", Shape(SMS, 512), **mapping(8 * SMS * 4096)),
         cuda("earlier_items", Shape(3 * SMS, 1024), **mapping(T), steps=4096, tolerance=UNLIKE),
+        cuda("triangle_bands", Shape(SMS, 1024), x=Array(16896**2), out=Array(16896), rows=16896),
     ],
     "occupancy": [
         cuda("lonely_chains", Shape(T // 64, 64), **mapping(T), steps=256),
@@ -147,6 +166,7 @@ BY_RULE = {
              x=Array(N), out=Array(H // 2)),
         cuda("rare_detour", FOUR_WAVES, x=Array(N), out=Array(T), count=N),
         cuda("small_busy", Shape(T // 32, 32), FOUR_WAVES, **mapping(T), hidden=True),
+        cuda("roomy_reverse", Shape(N // 512, 128), **mapping(N)),
     ],
     "small-grid": [
         cuda("one_block", Shape(1, 1024), Shape(2 * SMS, 1024), x=Array(H // 4), out=Array(1),
@@ -156,6 +176,7 @@ BY_RULE = {
         cuda("thin_blocks", Shape(SMS, 64), Shape(32 * SMS, 64), **mapping(H // 4), count=H // 4),
         cuda("few_samplers", Shape(48), ONE_WAVE, out=counts(), count=2 * N),
         cuda("few_norms", Shape(64), Shape(H // 1024), **mapping(H), rows=H // 1024),
+        cuda("tone_images", Shape(48, 512), Shape(4 * SMS, 512), **mapping(N), count=N // 4),
     ],
     "tail": [
         cuda("second_helpings", Shape(140, 1024), Shape(SMS, 1024), **mapping(4620 * 1024),
@@ -167,6 +188,7 @@ BY_RULE = {
                **product(1536, 16384, "float16", "float32")),
         cuda("thin_wave", Shape(1100, 128), Shape(WAVE, 128), **mapping(26400 * 128),
              count=26400 * 128),
+        cuda("round_grid", Shape(600, 512), Shape(4 * SMS, 512), **mapping(H), count=H),
     ],
 }
 # fmt: on

@@ -29,6 +29,15 @@ static double unneeded_l1_share(const ks_kernel_facts *kernel, const ks_culprits
     return 1 - 1.5 * needed / busy;
 }
 
+/* L2 spends about as long on a lone sector as on a whole line. But it keeps up with DRAM on whole
+ * lines, so once the waste no longer reaches it, it takes no longer for them than DRAM would. */
+static double unneeded_l2_share(const ks_kernel_facts *kernel, double needed_sectors) {
+    if (ks_excess(kernel->l2_sectors, needed_sectors) == 0)
+        return 0;
+    double needed = needed_sectors * KS_SECTOR_BYTES / kernel->dram_bytes;
+    return 1 - needed * kernel->loads[KS_UNIT_DRAM] / kernel->loads[KS_UNIT_L2];
+}
+
 /* Where the data chooses the addresses, a better pattern may not exist. That is then only worth
  * seeking once the waste fills a unit. */
 static ks_standing standing_of_pattern(const ks_kernel_facts *kernel, const ks_culprits *culprits) {
@@ -57,7 +66,8 @@ void ks_rule_wasted_sectors(const ks_facts *facts, ks_findings *found) {
     flaw.fix.removed[KS_UNIT_L1] =
         fmax(l1_share(kernel, &culprits), unneeded_l1_share(kernel, &culprits));
     double share = culprits.wasted.sectors / all;
-    flaw.fix.removed[KS_UNIT_L2] = spared_at_level(share, needed, kernel->l2_sectors);
+    flaw.fix.removed[KS_UNIT_L2] =
+        fmax(spared_at_level(share, needed, kernel->l2_sectors), unneeded_l2_share(kernel, needed));
     flaw.fix.removed[KS_UNIT_DRAM] = 1 - needed * KS_SECTOR_BYTES / kernel->dram_bytes;
     /* Waste that L1 absorbs only lengthens its queue, and not the wait for the data. */
     if (kernel->l2_sectors >= 0) {
