@@ -49,10 +49,6 @@ ks_status ks_text_finish(ks_text *text, char **result) {
     return whole ? KS_OK : ks_out_of_memory();
 }
 
-bool ks_starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 bool ks_ends_with(const char *text, const char *suffix) {
     size_t length = strlen(text), suffix_length = strlen(suffix);
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;

@@ -3,6 +3,7 @@
 #define KS_BASE_TEXT_H
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/error.h"
@@ -19,7 +20,11 @@ void ks_text_vprintf(ks_text *text, const char *format, va_list arguments);
 /* Hands the string to the caller, who frees it, and leaves `text` empty either way. */
 ks_status ks_text_finish(ks_text *text, char **result);
 
-bool ks_starts_with(const char *text, const char *prefix);
+/* Inline, as each launch tests several constant prefixes. */
+static inline bool ks_starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 bool ks_ends_with(const char *text, const char *suffix);
 
 /* The length in bytes of the valid UTF-8 character at the start of `text`, or 0. */

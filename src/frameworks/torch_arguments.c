@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/map.h"
 
 enum {
     LONGEST_NUMBER = 20,
@@ -18,7 +19,7 @@ static const char *const dtypes[] = {
     [44] = "f8e8m0fnu", "f4e2m1fnx2"};
 // clang-format on
 
-/* This runs for each launch, and snprintf would cost more than all the rest of finding its site. */
+/* With changing shapes this runs for each launch, where snprintf would cost more than the rest. */
 static char *write_number(char *next, uint64_t number) {
     if (number >= 10)
         next = write_number(next, number / 10);
@@ -49,4 +50,17 @@ void ks_torch_write_shapes(const ks_torch_arguments *arguments, char text[KS_SHA
     }
     end = stpcpy(end, is_cut ? ", ..." : "");
     memcpy(text, all, (size_t)(end - all) + 1);
+}
+
+uint64_t ks_torch_digest(const ks_torch_arguments *arguments) {
+    int64_t words[1 + KS_MOST_ARGUMENTS * (2 + KS_MOST_SIZES)], *next = words;
+    *next++ = arguments->lacks_tensors;
+    for (const ks_torch_argument *own = arguments->items; own < arguments->items + arguments->count;
+         own++) {
+        *next++ = own->is_tensor ? own->dtype : KS_NONE;
+        *next++ = own->count;
+        for (size_t at = 0; at < own->count && at < KS_MOST_SIZES; at++)
+            *next++ = own->values[at];
+    }
+    return ks_hash(words, (size_t)(next - words) * sizeof *words);
 }

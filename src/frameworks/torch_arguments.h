@@ -30,6 +30,9 @@ typedef struct ks_torch_arguments {
 /* The tensors, such as "bf16[64, 128], bf16[128, 32]". It ends in "..." if some are left out. */
 void ks_torch_write_shapes(const ks_torch_arguments *arguments, char text[KS_SHAPES_SIZE]);
 
+/* It is the same for equal arguments. */
+uint64_t ks_torch_digest(const ks_torch_arguments *arguments);
+
 /* The arithmetic of a matrix product, a convolution or attention, such as "aten::mm". 0 for any
  * other operator, and where the arguments don't settle it. */
 int64_t ks_torch_count_flops(const ks_torch_arguments *arguments, const char *operation);

@@ -41,7 +41,8 @@ static ks_status move_window(ks_journal *journal, size_t needed) {
                     S_IRUSR | S_IWUSR);
     int error = file < 0 ? errno : claim_blocks(file, start, size);
     char *window = error ? MAP_FAILED
-                         : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, (off_t)start);
+                         : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, file,
+                                (off_t)start);
     if (window == MAP_FAILED && !error)
         error = errno;
     if (file >= 0)

@@ -127,6 +127,20 @@ static void kernels_of_two_samples_are_a_group(void **state) {
     unload(&self);
 }
 
+/* An H200 began 416 of a kernel's 2,048 blocks in a sample that ended 255 ns before it started. */
+static void blocks_that_start_before_their_record_are_the_kernels(void **state) {
+    (void)state;
+    const double blocks[] = {0, 0, 416, 1291, 341, 0, 0};
+    recording self = {{{columns, 1}, .region = KS_NONE}, {{.start_ns = 6255, .end_ns = 9840}}};
+    for (int64_t at = 0; at < (int64_t)KS_COUNT(blocks); at++)
+        *ks_pm_samples_add(&self.stretch.samples, (ks_time_span){2000 * at, 2000 * at + 2000}) =
+            blocks[at];
+    assert_ok(ks_array_push(&self.stretch.work, (ks_gpu_work){6255, 9840, self.launches}));
+    assert_ok(divide(&self));
+    assert_true(self.values[0][0] == 2048);
+    unload(&self);
+}
+
 static void a_clock_counts_only_for_the_kernels_own_time(void **state) {
     (void)state;
     recording self;
@@ -213,6 +227,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(long_kernels_are_right_and_every_bound_holds),
         cmocka_unit_test(kernels_of_two_samples_are_a_group),
+        cmocka_unit_test(blocks_that_start_before_their_record_are_the_kernels),
         cmocka_unit_test(a_clock_counts_only_for_the_kernels_own_time),
         cmocka_unit_test(a_missing_sample_costs_just_its_kernel_and_shows_in_the_series),
         cmocka_unit_test(a_thinned_series_keeps_its_sum),

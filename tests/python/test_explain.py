@@ -120,6 +120,17 @@ def test_a_command_runs_three_times_and_is_explained(tmp_path, capsys):
 
 
 @pytest.mark.usefixtures("gpu")
+def test_a_command_says_who_launched_its_kernels_and_shows_only_those_with_counters():
+    code = f"""
+        for name, ns in ("first", 800_000), ("second", 2000), ("third", 1000):
+            gpu.launch(name, ns, grid=33, counters={IDLE})
+    """
+    text = explain_program(code, "--slowest", "1").stderr
+    assert re.findall(r"^(\w+)  .* us", text, re.M) == ["first"] and "findings(): 2 more" in text
+    assert re.search(r"^It is launched at \S+:\d+\.$", text, re.M) and "kept apart" not in text
+
+
+@pytest.mark.usefixtures("gpu")
 def test_a_second_run_that_fails_gives_its_exit_code(tmp_path):
     ended = explain_program(f"""
         has_run = os.path.exists({str(tmp_path / "made")!r})

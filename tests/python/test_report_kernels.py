@@ -68,7 +68,7 @@ def test_an_explanation_of_times_alone_has_its_findings(tmp_path):
     assert [(one["rule"], one["gain"]) for one in kernel["findings"]] == [
         ("small-grid", "Gain unknown")
     ]
-    assert "Without counters" in kernel["unseen"] and list(kernel["panels"]) == ["launch"]
+    assert "Without counters" in kernel["notes"][-1] and list(kernel["panels"]) == ["launch"]
 
 
 @pytest.mark.usefixtures("without_nvdisasm")

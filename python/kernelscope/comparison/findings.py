@@ -51,9 +51,7 @@ def _key(heading: Row, ending: str) -> tuple[str, str, str]:
 def _pair(sides: tuple[Inspection, Inspection], headings: tuple[Row, Row]) -> Widget:
     """A finding has not gone if the other profile only lacks the measurements for it."""
     old, new = (side.kernel(heading) for side, heading in zip(sides, headings, strict=True))
-    is_alike = (
-        sides[0].unseen(old["subject"])["evidence"] == (sides[1].unseen(new["subject"])["evidence"])
-    )
+    is_alike = sides[0].notes(old["subject"], "unseen") == sides[1].notes(new["subject"], "unseen")
     for own, other, change in ((old, new, "went"), (new, old, "came")):
         rules = {finding["rule"] for finding in other["findings"]}
         for finding in own["findings"]:

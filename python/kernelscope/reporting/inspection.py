@@ -57,11 +57,13 @@ class Inspection:
         is_own = np.isin(found["subject"][rows], self._subjects if subject is None else subject)
         return (row_at(found, at) for at in rows[is_own].tolist())
 
-    def unseen(self, subject: int) -> Row:
-        """What could not be examined."""
+    def notes(self, subject: int, rule: str | None = None) -> list[str]:
+        """What is said of a kernel beside its findings, such as what could not be examined."""
         found = self._found
-        rows = np.flatnonzero((found["subject"] == subject) & (found["rule"] == "unseen"))
-        return row_at(found, rows[0]) if len(rows) else {"evidence": "", "advice": ""}
+        is_note = (found["subject"] == subject) & (found["kind"] == "note")
+        is_note &= found["rule"] == rule if rule else np.isnan(found["speedup"])
+        parts = zip(found["evidence"][is_note], found["advice"][is_note], strict=True)
+        return [f"{evidence} {advice}".strip() for evidence, advice in parts]
 
     @cached_property
     def nvdisasm(self) -> str | None:
@@ -78,13 +80,13 @@ class Inspection:
     def kernel(self, heading: Row) -> Widget:
         subject, figures = heading["subject"], self._tables[0]
         own = [row_at(figures, at) for at in np.flatnonzero(figures["subject"] == subject).tolist()]
-        unseen, time = self.unseen(subject), heading["evidence"].replace(" us", " \u00b5s")
+        time = heading["evidence"].replace(" us", " \u00b5s")
         return {
             "subject": subject,
             "title": title(heading),
             "facts": wording.label(wording.place(heading), time, most=200),
             "findings": list(map(_finding, self.findings(subject))),
-            "unseen": wording.name(f"{unseen['evidence']} {unseen['advice']}".strip(), 1_000),
+            "notes": [wording.name(note, 1_000) for note in self.notes(subject)],
             "panels": {
                 group: _panel(group, rows)
                 for group in _PANELS

@@ -39,6 +39,7 @@ def _count(command: list[str], choice: Choice, shapes: str) -> tuple[Tables, int
         command,
         choice._replace(kernel=None),
         lines=True,
+        stacks=True,
         shapes=shapes,
         count=_COUNTED_LAUNCHES,
         metrics=["explain"],

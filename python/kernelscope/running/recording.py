@@ -14,7 +14,7 @@ from kernelscope.running import environment, process
 
 
 def record(
-    command: list[str], choice: Choice, *, lines: bool, **options: Any
+    command: list[str], choice: Choice, *, lines: bool, stacks: bool = False, **options: Any
 ) -> tuple[Tables, int]:
     """Gives the profile and the exit code. `options` are those of `prepare`.
 
@@ -23,7 +23,8 @@ def record(
     with tempfile.TemporaryDirectory(prefix="kernelscope-run-") as name:
         folder = Path(name)
         prepare(folder, command=shlex.join(command), choice=choice, **options)
-        variables = environment.injected(folder, hotspots=lines, stacks=choice.module is not None)
+        stacks = stacks or choice.module is not None
+        variables = environment.injected(folder, hotspots=lines, stacks=stacks)
         code = process.run_to_end(command, variables)
         return collect(folder), code
 

@@ -7,6 +7,7 @@
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/flaws.h"
 #include "kernelscope/explain.h"
+#include "kernelscope/merge.h"
 
 enum {
     MOST_KERNELS = 8,
@@ -73,10 +74,14 @@ static void add_sentences(ks_text *text, const char *before, const ks_finding *f
     ks_text_printf(text, "\n");
 }
 
-/* A kernel's rows that are not in its numbered list. */
+/* What a kernel's text begins and ends with. */
 typedef struct section {
-    const ks_finding *heading, *builtins, *unseen;
+    const ks_finding *heading, *unseen;
 } section;
+
+static bool is_under(const ks_finding *heading, const ks_finding *own) {
+    return own->scope == heading->scope && own->subject == heading->subject;
+}
 
 static void add_section(ks_text *text, const ks_table *table, const ks_finding *heading) {
     ks_text_add_part(text, "", heading->annotation, *heading->config ? " " : ": ");
@@ -87,10 +92,14 @@ static void add_section(ks_text *text, const ks_table *table, const ks_finding *
     const ks_finding *rows = table->rows;
     int count = 0;
     for (const ks_finding *own = rows; own < rows + table->count; own++)
-        if (own->scope == heading->scope && own->subject == heading->subject && is_numbered(own))
+        if (is_under(heading, own) && is_numbered(own))
             add_finding(text, own, ++count);
     if (count == 0)
         ks_text_printf(text, "No rule found a flaw in it.\n");
+    for (const ks_finding *own = rows; own < rows + table->count; own++)
+        if (is_under(heading, own) && is(own->kind, KS_KIND_NOTE) && !is_numbered(own) &&
+            !is(own->rule, "unseen"))
+            add_sentences(text, "", own);
 }
 
 /* Kernels are numbered from 0, and each has a heading. */
@@ -101,8 +110,6 @@ static size_t find_sections(const ks_table *table, section *sections) {
         if (is(own->rule, "kernel-time") && is(own->scope, "kernel")) {
             sections[own->subject].heading = own;
             count++;
-        } else if (is(own->rule, "built-ins") && is(own->scope, "kernel")) {
-            sections[own->subject].builtins = own;
         } else if (is(own->rule, "unseen") && is(own->scope, "kernel")) {
             sections[own->subject].unseen = own;
         }
@@ -116,6 +123,15 @@ static int by_time(const void *left, const void *right) {
     return first != second ? (first < second) - (first > second) : (a > b) - (a < b);
 }
 
+/* Where only the main kernels got counters, the others would bury them in what is unknown. */
+static size_t count_shown(const section *sections, size_t count) {
+    size_t shown = count;
+    while (shown > 0 && !*sections[shown - 1].heading->bottleneck)
+        shown--;
+    shown = shown > 0 ? shown : count;
+    return shown < MOST_KERNELS ? shown : MOST_KERNELS;
+}
+
 static void add_sections(ks_text *text, const ks_table *table, const section *sections,
                          size_t count) {
     const ks_finding *first = sections->unseen;
@@ -127,8 +143,6 @@ static void add_sections(ks_text *text, const ks_table *table, const section *se
     for (size_t at = 0; at < count; at++) {
         ks_text_printf(text, "%s", at ? "\n" : "");
         add_section(text, table, sections[at].heading);
-        if (sections[at].builtins)
-            add_sentences(text, "", sections[at].builtins);
         if (sections[at].unseen && !is_shared)
             add_sentences(text, "", sections[at].unseen);
     }
@@ -146,14 +160,16 @@ ks_status ks_explanation_format(const ks_table *findings, char **text) {
     size_t count = find_sections(findings, sections);
     qsort(sections, count, sizeof *sections, by_time);
     ks_text written = {0};
-    add_sections(&written, findings, sections, count < MOST_KERNELS ? count : MOST_KERNELS);
+    size_t shown = count_shown(sections, count);
+    add_sections(&written, findings, sections, shown);
     free(sections);
-    if (count > MOST_KERNELS)
+    if (count > shown)
         ks_text_printf(&written, "\nKernels with less time are in findings(): %zu more.\n",
-                       count - MOST_KERNELS);
+                       count - shown);
     const ks_finding *rows = findings->rows;
+    /* An explanation has the true times in any case. */
     for (size_t at = 0, warnings = 0; at < findings->count; at++)
-        if (is(rows[at].kind, KS_KIND_WARNING))
+        if (is(rows[at].kind, KS_KIND_WARNING) && !is(rows[at].rule, KS_WARNING_TIMES_APART))
             add_sentences(&written, warnings++ ? "Warning: " : "\nWarning: ", &rows[at]);
     return ks_text_finish(&written, text);
 }

@@ -1,5 +1,6 @@
 /* What `explain` says of a kernel beside its flaws. */
 #include <math.h>
+#include <string.h>
 
 #include "analysis/explain/flaws.h"
 #include "analysis/findings/rules.h"
@@ -93,6 +94,46 @@ void ks_rule_builtins(const ks_facts *facts, ks_findings *found) {
     if (*list)
         ks_findings_add(found, (ks_finding){.detail = ks_findings_printf(
                                                 found, "Time in built-in functions: %s.", list)});
+}
+
+/* The site whose launches of the kernel took longest, or NULL. */
+static const ks_site *main_site(const ks_kernel_facts *kernel, ks_findings *found) {
+    const ks_profile *profile = kernel->subjects->profile;
+    const ks_groups *groups = &kernel->subjects->index.groups;
+    ks_map ns_of_site = {0};
+    int64_t site = KS_NONE, most_ns = KS_NONE;
+    for (size_t at = groups->starts[kernel->subject]; at < groups->starts[kernel->subject + 1];
+         at++) {
+        const ks_activity *own = &profile->activities.rows[groups->items[at]];
+        if ((uint64_t)own->site >= profile->sites.count)
+            continue;
+        int64_t ns = ks_map_get(&ns_of_site, &own->site, sizeof own->site);
+        ns = (ns == KS_NONE ? 0 : ns) + own->end_ns - own->start_ns;
+        ks_findings_check(found, ks_map_put(&ns_of_site, &own->site, sizeof own->site, ns));
+        site = ns > most_ns ? own->site : site;
+        most_ns = ns > most_ns ? ns : most_ns;
+    }
+    ks_map_clear(&ns_of_site);
+    return site == KS_NONE ? NULL : &profile->sites.rows[site];
+}
+
+static const char *clause(ks_findings *found, const char *word, const char *name) {
+    return *name ? ks_findings_printf(found, " %s %s", word, ks_findings_name(found, name, 80))
+                 : "";
+}
+
+void ks_rule_launched_by(const ks_facts *facts, ks_findings *found) {
+    const ks_site *site = facts->kernel->subjects ? main_site(facts->kernel, found) : NULL;
+    if (!site || !(*site->file || *site->operation || *site->module))
+        return;
+    bool is_backward = strcmp(site->phase, KS_PHASE_BACKWARD) == 0;
+    ks_finding finding = {.file = site->file, .line = site->line};
+    finding.detail = ks_findings_printf(
+        found, "It is launched%s%s%s.", clause(found, "by", site->operation),
+        clause(found, is_backward ? "in the backward pass of" : "in", site->module),
+        clause(found, is_backward ? "for" : "at",
+               ks_findings_place(found, site->file, site->line)));
+    ks_findings_add(found, finding);
 }
 
 static const char *missing_loads(const ks_kernel_facts *kernel, ks_findings *found) {

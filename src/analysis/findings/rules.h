@@ -62,6 +62,7 @@
     RULE(ks_rule_memory_latency,    "memory-latency",    KERNEL,   FLAW,    "")             \
     RULE(ks_rule_at_limit,          "at-limit",          KERNEL,   NOTE,    "")             \
     RULE(ks_rule_builtins,          "built-ins",         KERNEL,   NOTE,    "")             \
+    RULE(ks_rule_launched_by,       "launched-by",       KERNEL,   NOTE,    "")             \
     RULE(ks_rule_unseen,            "unseen",            KERNEL,   NOTE,    "")             \
     RULE(ks_rule_launch_bound,      "launch-bound",      CALLS,    WARNING, "")             \
     RULE(ks_rule_copies,            "copies",            CALLS,    WARNING, "")             \

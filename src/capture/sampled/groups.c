@@ -7,6 +7,8 @@
 enum {
     /* Samples and activity records agree on the time to within this. */
     CLOCK_SLACK_NS = 250,
+    /* A kernel's first blocks start up to this long before its record says that it does. */
+    EARLY_BLOCKS_NS = 1000,
     /* Shared samples may last one such part of a group's time. */
     SHARED_PARTS = 4,
     /* A dependent launch may start this small part early, and still count as following. */
@@ -86,6 +88,17 @@ static void gather_short_work(ks_work_groups *groups, const ks_pm_samples *sampl
     groups->count = kept;
 }
 
+/* The group before keeps an idle sample, which bounds what it did after its own end. */
+static void take_early_blocks(ks_work_groups *groups, const ks_pm_samples *samples) {
+    for (size_t at = 0; at < groups->count; at++) {
+        ks_work_group *group = &groups->items[at];
+        size_t first = group->first_sample, first_free = at ? group[-1].end_sample + 1 : 0;
+        if (first > first_free && ks_pm_sample_follows(samples, first) &&
+            samples->periods.items[first].start_ns > group->start_ns - EARLY_BLOCKS_NS)
+            group->first_sample--;
+    }
+}
+
 ks_status ks_work_groups_find(const ks_gpu_work_list *work, const ks_pm_samples *samples,
                               ks_work_groups *groups) {
     *groups = (ks_work_groups){0};
@@ -95,5 +108,6 @@ ks_status ks_work_groups_find(const ks_gpu_work_list *work, const ks_pm_samples 
     for (size_t at = 0; at < groups->count; at++)
         find_samples(&groups->items[at], samples);
     gather_short_work(groups, samples);
+    take_early_blocks(groups, samples);
     return KS_OK;
 }

@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "capture/sites/python_stack.h"
 #include "capture/sites/torch_layout.h"
@@ -152,19 +153,43 @@ void ks_operators_unfollow(void) {
     depth = 0;
 }
 
-ks_framework_call ks_operators_current(ks_position *position, bool is_launch) {
-    static _Thread_local char shapes[KS_SHAPES_SIZE];
-    open_operator *innermost = depth ? &stack[depth - 1] : NULL;
-    bool is_known = innermost && innermost->forward.caller != KS_NONE;
-    *position = is_known ? innermost->forward : ks_python_stack_position();
-    if (!innermost)
-        return (ks_framework_call){.phase = position->module ? forward : NULL};
-    if (innermost->phase == backward && position->caller == KS_NONE)
-        position->caller = ks_python_stack_backward_caller();
-    ks_framework_call call = {innermost->name, shapes, innermost->phase};
-    ks_torch_write_shapes(&innermost->arguments, shapes);
-    if (is_launch && !innermost->has_launched)
-        call.flops = ks_torch_count_flops(&innermost->arguments, innermost->name);
-    innermost->has_launched |= is_launch;
-    return call;
+ks_position ks_operators_position(void) {
+    const open_operator *innermost = depth ? &stack[depth - 1] : NULL;
+    if (innermost && innermost->forward.caller != KS_NONE)
+        return innermost->forward;
+    ks_position position = ks_python_stack_position();
+    if (innermost && innermost->phase == backward && position.caller == KS_NONE)
+        position.caller = ks_python_stack_backward_caller();
+    return position;
+}
+
+/* Of all that a site is made from. */
+static uint64_t digest_of(const open_operator *own, ks_position position, bool has_flops) {
+    const uint64_t parts[] = {(uint64_t)position.caller,
+                              (uintptr_t)position.module,
+                              (uintptr_t)own->phase,
+                              own->is_builtin ? (uintptr_t)own->name
+                                              : ks_hash(own->name, strlen(own->name)),
+                              ks_torch_digest(&own->arguments),
+                              has_flops};
+    return ks_hash(parts, sizeof parts);
+}
+
+int64_t ks_operators_site(bool is_launch) {
+    ks_position position = ks_operators_position();
+    if (depth == 0)
+        return ks_registry_site(position,
+                                (ks_framework_call){.phase = position.module ? forward : NULL});
+    open_operator *own = &stack[depth - 1];
+    bool has_flops = is_launch && !own->has_launched;
+    own->has_launched |= is_launch;
+    uint64_t digest = digest_of(own, position, has_flops);
+    int64_t site = ks_registry_recall(digest);
+    if (site != KS_NONE)
+        return site;
+    char shapes[KS_SHAPES_SIZE];
+    ks_torch_write_shapes(&own->arguments, shapes);
+    int64_t flops = has_flops ? ks_torch_count_flops(&own->arguments, own->name) : 0;
+    return ks_registry_site(position, (ks_framework_call){own->name, shapes, own->phase,
+                                                          .flops = flops, .digest = digest});
 }

@@ -9,7 +9,8 @@
 #include "capture/injection/log.h"
 
 enum {
-    LONGEST_TEXT = 512
+    LONGEST_TEXT = 512,
+    RECENT_SITES = 8192
 };
 
 /* The innermost frame of a stack that is the user's, or failing that its innermost. */
@@ -23,6 +24,10 @@ static _Atomic int64_t generation = 1;
 static struct known {
     ks_map callers, sites;
     KS_ARRAY(users_line) lines; /* by caller */
+    struct recent_site {
+        uint64_t digest;
+        int64_t site;
+    } recent[RECENT_SITES];
     bool has_failed;
 } known;
 
@@ -118,8 +123,18 @@ int64_t ks_registry_site(ks_position position, ks_framework_call operation) {
     pthread_mutex_lock(&lock);
     position.caller = if_known(position.caller);
     int64_t site = ks_log_is_recording() ? find_site(position, operation) : KS_NONE;
+    if (operation.digest)
+        known.recent[operation.digest % RECENT_SITES] =
+            (struct recent_site){operation.digest, site};
     pthread_mutex_unlock(&lock);
     return site;
+}
+
+int64_t ks_registry_recall(uint64_t digest) {
+    pthread_mutex_lock(&lock);
+    struct recent_site recent = known.recent[digest % RECENT_SITES];
+    pthread_mutex_unlock(&lock);
+    return digest && recent.digest == digest ? recent.site : KS_NONE;
 }
 
 int64_t ks_registry_generation(void) {
@@ -131,7 +146,7 @@ void ks_registry_forget(void) {
     ks_map_clear(&known.callers);
     ks_map_clear(&known.sites);
     free(known.lines.items);
-    known = (struct known){0};
+    memset(&known, 0, sizeof known);
     generation++;
     pthread_mutex_unlock(&lock);
 }

@@ -23,10 +23,14 @@ typedef struct ks_framework_call {
     const char *name, *shapes, *phase;
     const char *module; /* instead of the position's */
     int64_t flops;
+    uint64_t digest; /* if not 0, what ks_registry_recall is to know the site by */
 } ks_framework_call;
 
 int64_t ks_registry_caller(int64_t parent, const ks_host_function *function, int line);
 int64_t ks_registry_site(ks_position position, ks_framework_call operation);
+
+/* A recent site, or KS_NONE. Steps repeat, and this spares them writing and comparing its texts. */
+int64_t ks_registry_recall(uint64_t digest);
 
 /* Never 0. It changes when the rows are forgotten, and numbers that were kept are then void. */
 int64_t ks_registry_generation(void);

@@ -7,21 +7,13 @@
 #include "capture/sites/xla_names.h"
 #include "kernelscope/trace.h"
 
-static ks_framework_call find_operation(ks_position *position, bool is_launch) {
-    ks_framework_call operation;
-    if (!ks_xla_current(&operation))
-        return ks_operators_current(position, is_launch);
-    *position = ks_python_stack_position();
-    return operation;
-}
-
 static int64_t find_site(bool is_launch) {
     if (!ks_python_stack_is_followed())
         return KS_NONE;
     ks_python_stack_note_driver_call(is_launch);
-    ks_position position;
-    ks_framework_call operation = find_operation(&position, is_launch);
-    return ks_registry_site(position, operation);
+    ks_framework_call operation;
+    return ks_xla_current(&operation) ? ks_registry_site(ks_python_stack_position(), operation)
+                                      : ks_operators_site(is_launch);
 }
 
 int64_t ks_sites_current(void) {
@@ -33,9 +25,10 @@ int64_t ks_sites_of_launch(void) {
 }
 
 const char *ks_sites_module(void) {
-    ks_position position;
-    ks_framework_call operation = find_operation(&position, false);
-    return operation.module ? operation.module : position.module;
+    ks_framework_call operation;
+    if (!ks_xla_current(&operation))
+        return ks_operators_position().module;
+    return operation.module ? operation.module : ks_python_stack_position().module;
 }
 
 void ks_sites_forget(void) {

@@ -46,7 +46,7 @@ function findingList(kernel, isLinked) {
     { class: "flaws" },
     element("ol", {}, kernel.findings.map(item)),
     !kernel.findings.length && element("p", { class: "note" }, "No rule found a flaw in it."),
-    kernel.unseen && element("p", { class: "note" }, kernel.unseen),
+    ...kernel.notes.map((note) => element("p", { class: "note" }, note)),
   );
 }
 
