@@ -139,10 +139,9 @@ template <bool FLAWED> __global__ void cubic_gelu(const Pack<half, 8> *x, Pack<h
     Pack<half, 8> values = x[thread_index()];
     for (half &value : values.at) {
         float v = value;
-        float inner =
-            0.79788f * (v + 0.044715f * (FLAWED ? powf(v, 3) : v * v * v)); // flaw: cubic_gelu
-        value = FLAWED ? v / (1 + expf(-2 * inner))
-                       : __fdividef(v, 1 + __expf(-2 * inner)); // flaw: cubic_gelu
+        float cube = FLAWED ? powf(v, 3) : v * v * v; // flaw: cubic_gelu
+        float z = -1.59577f * (v + 0.044715f * cube);
+        value = FLAWED ? v / (1 + expf(z)) : __fdividef(v, 1 + __expf(z)); // flaw: cubic_gelu
     }
     out[thread_index()] = values;
 }
@@ -163,8 +162,8 @@ template <bool FLAWED>
 __global__ void frame_changes(const unsigned char *x, unsigned char *out, int count) {
     using Bytes = Pack<unsigned char, FLAWED ? 1 : 16>;
     for (int at = thread_index(); at < count / sizeof(Bytes); at += thread_count()) {
-        Bytes now = ((const Bytes *)x)[at],
-              before = ((const Bytes *)(x + count))[at]; // flaw: frame_changes
+        Bytes now = ((const Bytes *)x)[at];              // flaw: frame_changes
+        Bytes before = ((const Bytes *)(x + count))[at]; // flaw: frame_changes
         for (int k = 0; k < sizeof(Bytes); k++)
             now.at[k] = abs(now.at[k] - before.at[k]);
         ((Bytes *)out)[at] = now; // flaw: frame_changes
@@ -178,9 +177,10 @@ __global__ void probe_table(const int *keys, const int *slots, int *out, int cou
     int sum = 0;
 #pragma unroll 1
     for (int at = thread_index(); at < count; at += AT_ONCE * thread_count())
-        for (int k = 0; k < AT_ONCE; k++)
-            sum += slots[keys[at + k * thread_count()] / WARP * WARP +
-                         threadIdx.x % WARP]; // flaw: probe_table
+        for (int k = 0; k < AT_ONCE; k++) {
+            int key = keys[at + k * thread_count()];              // flaw: probe_table
+            sum += slots[key / WARP * WARP + threadIdx.x % WARP]; // flaw: probe_table
+        }
     out[thread_index()] = sum;
 }
 
@@ -208,10 +208,9 @@ template <bool FLAWED> __global__ void triangle_bands(const float4 *x, float *ou
         int row = FLAWED ? blockIdx.x * share + k : k * gridDim.x + blockIdx.x;
         float sum = 0;
 #pragma unroll 4
-        for (int column = threadIdx.x % WARP; column <= row / 4;
-             column += WARP) {                       // flaw: triangle_bands
-            float4 v = x[row * (rows / 4) + column]; // flaw: triangle_bands
-            sum += v.x + v.y + v.z + v.w;            // flaw: triangle_bands
+        for (int at = threadIdx.x % WARP; at <= row / 4; at += WARP) { // flaw: triangle_bands
+            float4 v = x[row * (rows / 4) + at];                       // flaw: triangle_bands
+            sum += v.x + v.y + v.z + v.w;                              // flaw: triangle_bands
         }
         out[row] = sum_lanes(sum);
     }
