@@ -190,9 +190,10 @@ ks_status ks_allocations_update(ks_allocations *allocations) {
     return status;
 }
 
-bool ks_allocations_have(const ks_allocations *allocations, ks_memory_kind kind) {
+size_t ks_allocations_bytes(const ks_allocations *allocations, ks_memory_kind kind) {
+    size_t bytes = 0;
     for (size_t at = 0; at < allocations->known.count; at++)
         if (allocations->known.items[at].kind == kind)
-            return true;
-    return false;
+            bytes += allocations->known.items[at].span.bytes;
+    return bytes;
 }

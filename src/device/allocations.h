@@ -55,6 +55,6 @@ ks_status ks_allocations_hint(ks_allocations *allocations, CUdeviceptr address);
 /* Forgets what has been freed, and adds what has been hinted at. */
 ks_status ks_allocations_update(ks_allocations *allocations);
 
-bool ks_allocations_have(const ks_allocations *allocations, ks_memory_kind kind);
+size_t ks_allocations_bytes(const ks_allocations *allocations, ks_memory_kind kind);
 
 #endif

@@ -37,13 +37,18 @@ static bool is_followed(const ks_history *history, const ks_allocation *allocati
     return ks_map_get(&history->followed, &allocation->id, sizeof allocation->id) != KS_NONE;
 }
 
-bool ks_history_has_room(const ks_history *history, const ks_allocations *allocations) {
+size_t ks_history_unfollowed_bytes(const ks_history *history, const ks_allocations *allocations) {
     size_t bytes = 0;
     for (size_t at = 0; at < allocations->known.count; at++) {
         const ks_allocation *each = &allocations->known.items[at];
         if (each->kind == KS_MEMORY_PLAIN && !is_followed(history, each))
             bytes += each->span.bytes;
     }
+    return bytes;
+}
+
+bool ks_history_has_room(const ks_history *history, const ks_allocations *allocations) {
+    size_t bytes = ks_history_unfollowed_bytes(history, allocations);
     size_t on_gpu = bytes ? ks_store_room_on_gpu() : 0;
     /* At worst all of it changes, which takes two more copies. */
     return bytes <= on_gpu || 3 * bytes <= on_gpu + ks_store_room_on_host();

@@ -29,7 +29,8 @@ typedef struct ks_history {
     KS_ARRAY(size_t) marks; /* how many changes came before each */
 } ks_history;
 
-/* Whether there is room to follow the allocations that are new. */
+/* The size of the allocations that are new, and whether there is room to follow them. */
+size_t ks_history_unfollowed_bytes(const ks_history *history, const ks_allocations *allocations);
 bool ks_history_has_room(const ks_history *history, const ks_allocations *allocations);
 
 /* Notes the state of all plain memory, and gives the mark's number. After a failure, the history

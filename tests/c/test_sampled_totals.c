@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/sampled/alignment.h"
 #include "capture/sampled/series.h"
 #include "metrics/plan.h"
 #include "support/check.h"
@@ -141,6 +142,35 @@ static void blocks_that_start_before_their_record_are_the_kernels(void **state) 
     unload(&self);
 }
 
+static int64_t error_after_aligning(int64_t error_ns, size_t known_kernels) {
+    recording self;
+    load(&self, 1);
+    assert_ok(divide(&self));
+    ks_pm_samples *samples = &self.stretch.samples;
+    int64_t true_ns = samples->periods.items[0].start_ns;
+    for (size_t at = 0; at < samples->periods.count; at++) {
+        samples->periods.items[at].start_ns += error_ns;
+        samples->periods.items[at].end_ns += error_ns;
+    }
+    self.stretch.work.count = known_kernels;
+    assert_ok(ks_align_samples(self.profile, &self.stretch));
+    error_ns = samples->periods.items[0].start_ns - true_ns;
+    unload(&self);
+    return error_ns;
+}
+
+static void samples_on_a_wrong_clock_are_moved_to_within_two_of_their_work(void **state) {
+    (void)state;
+    assert_int_equal(error_after_aligning(0, KERNELS), 0);
+    for (int64_t error_ns = -30000; error_ns <= 30000; error_ns += 1700)
+        assert_true(llabs(error_after_aligning(error_ns, KERNELS)) <= 4000);
+}
+
+static void work_that_has_no_record_moves_no_sample(void **state) {
+    (void)state;
+    assert_int_equal(error_after_aligning(0, KERNELS / 2), 0);
+}
+
 static void a_clock_counts_only_for_the_kernels_own_time(void **state) {
     (void)state;
     recording self;
@@ -228,6 +258,8 @@ int main(void) {
         cmocka_unit_test(long_kernels_are_right_and_every_bound_holds),
         cmocka_unit_test(kernels_of_two_samples_are_a_group),
         cmocka_unit_test(blocks_that_start_before_their_record_are_the_kernels),
+        cmocka_unit_test(samples_on_a_wrong_clock_are_moved_to_within_two_of_their_work),
+        cmocka_unit_test(work_that_has_no_record_moves_no_sample),
         cmocka_unit_test(a_clock_counts_only_for_the_kernels_own_time),
         cmocka_unit_test(a_missing_sample_costs_just_its_kernel_and_shows_in_the_series),
         cmocka_unit_test(a_thinned_series_keeps_its_sum),

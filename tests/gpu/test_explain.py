@@ -29,9 +29,6 @@ def test_a_large_bf16_matmul_is_at_its_limit(torch):
     assert kernelscope.explain(lambda: matrix @ matrix).findings().Rule[0] == "at-limit"
 
 
-@pytest.mark.xfail(
-    reason="after earlier measurements, a graph's kernel may get no instruction counts"
-)
 def test_a_graphs_kernel_is_promised_about_what_a_direct_launch_is(torch):
     columns = torch.randn(8192, 8192, device="cuda").t()
     rows, graph = torch.empty(8192, 8192, device="cuda"), torch.cuda.CUDAGraph()

@@ -13,16 +13,28 @@ TWO_PASSES = ["dram__bytes_read.sum", "smsp__sass_inst_executed_op_global_ld.sum
 FOUND = dict.fromkeys(TWO_PASSES, "memory")
 
 
-@pytest.mark.parametrize(("name", "replays"), [("childless", 2), ("parent", 5), ("absent", 5)])
-def test_launches_wait_once_their_code_is_known_to_be_plain(gpu, name, replays):
+@pytest.mark.parametrize(("name", "replays"), [("childless", 1), ("parent", 5), ("absent", 5)])
+def test_launches_wait_if_their_first_shows_plain_code(gpu, name, replays):
     @kernel(runs=5, metrics=TWO_PASSES)
     def body():
         with kernelscope.annotate("a"):
             gpu.launch(name, adds=1, counters=FOUND | {"cubin": CUBIN})
 
     assert body().samples()[TWO_PASSES].to_numpy().tolist() == [[run] * 2 for run in range(5)]
-    assert gpu.calls("cuptiCheckpointSave") == replays
+    assert gpu.calls("cuptiCheckpointSave") == replays + 1, "and one for the trial"
     assert gpu.get("memory") == 5
+
+
+@pytest.mark.parametrize(("warmup", "trials"), [(0, 1), (1, 0)])
+def test_a_single_run_shares_its_passes_too(gpu, warmup, trials):
+    @kernel(configs=[0, 1, 2], warmup=warmup, metrics=TWO_PASSES)
+    def body(_):
+        with kernelscope.annotate("a"):
+            gpu.launch("childless", adds=1, counters=FOUND | {"cubin": CUBIN})
+
+    found = body().samples()[TWO_PASSES[0]].tolist()
+    assert found == [warmup + run * (1 + warmup) for run in range(3)]
+    assert gpu.calls("cuptiCheckpointSave") == trials + 1
 
 
 def test_a_run_never_rewinds_memory_behind_the_programs_back(run):

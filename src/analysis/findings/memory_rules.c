@@ -238,7 +238,7 @@ static double spare_atomics(const ks_kernel_facts *kernel, const ks_instruction_
                    ? most * fmin(own->work.at_fence / own->work.time, 1)
                    : 0;
     if (is_contiguous(own))
-        return own->use.loop || kernel->loads[KS_UNIT_ATOMICS] > 1.5 * kernel->loads[KS_UNIT_L2]
+        return own->use.loop || kernel->loads[KS_UNIT_ATOMICS] > 0.75 * kernel->loads[KS_UNIT_L2]
                    ? most
                    : 0;
     if (own->operation == KS_OP_GLOBAL_ATOMIC && queues_behind_atomics(kernel))

@@ -1,5 +1,6 @@
 #include "capture/counters/at_once.h"
 
+#include "capture/counters/batch.h"
 #include "vendor/cupti_abilities.h"
 
 /* The profiler's first start slows the next kernel by 0.4 us, unless a restore follows. */
@@ -15,7 +16,8 @@ static ks_status begin_pass(ks_at_once *replay, const ks_launch *launch, const k
                             size_t group, ks_checkpoint *checkpoint) {
     ks_counting *counting = replay->counting;
     bool evicts = ks_capture_evicts_each_kernel(counting->collector.capture);
-    ks_status status = ks_counting_start(counting, context, group, replay->capacity);
+    /* With a batch's room, so that the profiler need not start afresh between the two. */
+    ks_status status = ks_counting_start(counting, context, group, KS_BATCH_RANGES);
     if (status == KS_OK && evicts)
         status = settle(counting, checkpoint);
     if (status == KS_OK && evicts)

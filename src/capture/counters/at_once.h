@@ -9,7 +9,6 @@
 typedef struct ks_at_once {
     ks_counting *counting;
     ks_slot slot;
-    size_t capacity;
     bool was_rejected; /* the driver refused to repeat the launch */
 } ks_at_once;
 

@@ -14,6 +14,13 @@ size_t ks_counters_passes(const ks_plan *plan) {
     return passes ? passes : 1;
 }
 
+ks_status ks_counters_unfinished(const ks_plan *plan) {
+    return ks_fail(
+        KS_ERROR_STATE,
+        "These metrics need %zu passes. Repeat the runs for as long as ks_session_end_pass asks.",
+        ks_counters_passes(plan));
+}
+
 ks_status ks_counters_open(ks_capture *capture, ks_collector **collector) {
     if (capture->record_copies)
         return ks_fail(KS_ERROR_UNSUPPORTED, "Copies can only be timed, so record_copies can't be "
@@ -23,16 +30,17 @@ ks_status ks_counters_open(ks_capture *capture, ks_collector **collector) {
     return ks_passes_open(capture, collector);
 }
 
-static ks_status check_same_chip(ks_counting *counting, CUdevice device) {
-    const char *planned = counting->collector.capture->profile->devices.rows[0].chip, *chip;
-    ks_status status = ks_counters_chip(device, &chip);
-    if (status == KS_OK && strcmp(chip, planned) != 0)
-        return ks_fail(KS_ERROR_UNSUPPORTED,
-                       "The counters were chosen for the current GPU, a %s, but a kernel ran on "
-                       "GPU %d, a %s. Make that the current device before measuring.",
-                       planned, device, chip);
-    counting->device = device;
-    return status;
+ks_status ks_counters_check_chip(const ks_capture *capture, CUdevice device) {
+    const char *planned = NULL, *chip = NULL;
+    ks_status status = ks_counters_chip(capture->planned_device, &planned);
+    if (status == KS_OK)
+        status = ks_counters_chip(device, &chip);
+    if (status != KS_OK || strcmp(chip, planned) == 0)
+        return status;
+    return ks_fail(KS_ERROR_UNSUPPORTED,
+                   "The counters were chosen for the current GPU, a %s, but a kernel ran on GPU "
+                   "%d, a %s. Make that the current device before measuring.",
+                   planned, device, chip);
 }
 
 static ks_profiler_setup set_up(const ks_capture *capture, CUcontext context, size_t group,
@@ -45,8 +53,10 @@ static ks_profiler_setup set_up(const ks_capture *capture, CUcontext context, si
 ks_status ks_counting_start(ks_counting *counting, const ks_context *context, size_t group,
                             size_t capacity) {
     const ks_capture *capture = counting->collector.capture;
-    ks_status status =
-        context->device == counting->device ? KS_OK : check_same_chip(counting, context->device);
+    ks_status status = context->device == counting->device
+                           ? KS_OK
+                           : ks_counters_check_chip(capture, context->device);
+    counting->device = context->device;
     if (status == KS_OK)
         status = ks_capture_wait(capture);
     if (status == KS_OK)

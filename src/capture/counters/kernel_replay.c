@@ -1,5 +1,8 @@
 /* Runs each kernel once for every pass, from restored memory. A launch waits in a batch if that is
- * safe, and is otherwise replayed at once. */
+ * safe, and is otherwise replayed at once.
+ *
+ * Only a function's code tells which it is, and CUPTI lends that only during a launch. So a first
+ * launch joins the batch on trial, inside a checkpoint that can undo it. */
 #include <stdlib.h>
 
 #include "capture/counters/at_once.h"
@@ -12,7 +15,9 @@
 enum {
     NOTE_AT_ONCE = 1,
     NOTE_BATCHED,
-    NOTE_ONLY_LISTED
+    NOTE_ON_TRIAL,
+    NOTE_ONLY_LISTED,
+    NOTE_UNMEASURED
 };
 
 enum {
@@ -24,7 +29,10 @@ typedef struct replay {
     ks_batch batch;
     ks_reach reach;
     ks_at_once at_once;
-    CUfunction function; /* of the launch under way, with its symbol */
+    ks_checkpoint before_trial;
+    bool are_trials_useless; /* one has shown no code, which a counted launch still may */
+    ks_context *context;     /* of the launch under way, like the next two */
+    CUfunction function;
     const char *symbol;
     int64_t counted_region, crowded_region; /* the last to have a first kernel, and a second */
 } replay;
@@ -83,7 +91,7 @@ static ks_status add_entry(replay *self, const ks_launch *launch, const ks_conte
     if (status == KS_OK)
         status = ks_capture_add_kernel(capture_of(self), launch, context->device, &entry);
     if (status == KS_OK)
-        self->at_once = (ks_at_once){&self->counting, {entry->position}, KS_BATCH_RANGES};
+        self->at_once = (ks_at_once){&self->counting, {entry->position}};
     return status;
 }
 
@@ -102,14 +110,13 @@ static ks_status replay_at_once(replay *self, const ks_launch *launch, ks_contex
     if (status == KS_OK)
         status = ks_at_once_begin(&self->at_once, launch, context);
     capture->has_waiting_launches = had_waiting_launches;
-    self->function = launch->function;
-    self->symbol = launch->symbol;
     *launch->note = status == KS_OK ? NOTE_AT_ONCE : 0;
     return status;
 }
 
 static bool may_wait(const replay *self, const ks_launch *launch) {
-    return ks_reach_has_plain_code(&self->reach, launch) && ks_launch_can_be_saved(launch) &&
+    return ks_reach_code_of(&self->reach, launch) != KS_CODE_REACHES_FURTHER &&
+           ks_launch_can_be_saved(launch) &&
            !ks_green_find(launch->config.hStream, &(ks_green){0}) &&
            ks_driver_free_bytes() >= LEAST_FREE_BYTES;
 }
@@ -121,12 +128,18 @@ static ks_status move_batch(replay *self, const ks_context *context) {
     return status == KS_OK ? ks_batch_move_to(&self->batch, context) : status;
 }
 
+/* The checkpoint holds the program's memory and the history's copy of it. */
+static bool may_have_trial(const replay *self) {
+    size_t bytes = ks_allocations_bytes(&self->batch.allocations, KS_MEMORY_PLAIN);
+    return !self->are_trials_useless && 3 * bytes <= ks_store_room_on_gpu();
+}
+
 /* Leaves the note unset if the launch can't wait. */
 static ks_status add_to_batch(replay *self, const ks_launch *launch, ks_context *context) {
     ks_capture *capture = capture_of(self);
     ks_allocations *allocations = &self->batch.allocations;
     ks_saved_launch saved;
-    bool is_followed = false;
+    bool is_followed = false, is_trial = ks_reach_code_of(&self->reach, launch) == KS_CODE_UNSEEN;
     ks_status status = ks_launch_save(launch, &saved);
     if (status == KS_OK)
         status = move_batch(self, context);
@@ -134,14 +147,16 @@ static ks_status add_to_batch(replay *self, const ks_launch *launch, ks_context 
         status = ks_allocations_update(allocations);
     if (status == KS_OK)
         status = ks_reach_check(&self->reach, launch, &saved, allocations, &is_followed);
-    is_followed = is_followed && ks_history_has_room(&self->batch.history, allocations);
+    is_followed = is_followed && ks_history_has_room(&self->batch.history, allocations) &&
+                  (!is_trial || may_have_trial(self));
     if (status == KS_OK && is_followed)
         status = ks_batch_add(&self->batch, &saved, self->at_once.slot.entry,
                               ks_capture_must_evict(capture, context));
+    if (status == KS_OK && is_followed && is_trial)
+        status = ks_checkpoint_save(&self->before_trial, context->handle);
     if (status == KS_OK && is_followed) {
-        context->evicted_region = capture->region;
         capture->has_waiting_launches = true;
-        *launch->note = NOTE_BATCHED;
+        *launch->note = is_trial ? NOTE_ON_TRIAL : NOTE_BATCHED;
     }
     ks_saved_launch_clear(&saved);
     return status;
@@ -166,14 +181,19 @@ static ks_status measure(replay *self, const ks_launch *launch, ks_context *cont
 static ks_status before_launch(ks_collector *collector, const ks_launch *launch,
                                ks_context *context) {
     replay *self = (replay *)collector;
+    self->context = context;
+    self->function = launch->function;
+    self->symbol = launch->symbol;
     if (context)
         return give_up_on_failure(self, measure(self, launch, context));
+    *launch->note = NOTE_UNMEASURED; /* it may still show its code */
     /* A graph may free memory. Once a collective has begun, it may not be safe to wait for it. */
     return launch->kind == KS_LAUNCH_GRAPH || ks_is_collective(launch->symbol) ? drain(collector)
                                                                                : KS_OK;
 }
 
 static ks_status end_batched(replay *self) {
+    self->context->evicted_region = capture_of(self)->region;
     ks_status status = ks_capture_wait(capture_of(self));
     if (status == KS_OK)
         status = ks_batch_confirm(&self->batch);
@@ -182,27 +202,78 @@ static ks_status end_batched(replay *self) {
                : status;
 }
 
+/* A variable of its module may be in memory that the history didn't know of before the launch. */
+static ks_status judge_trial(replay *self, const ks_launch *launch, bool *may_stay) {
+    ks_batch *batch = &self->batch;
+    ks_code_reach code = ks_reach_code_of(&self->reach, launch);
+    self->are_trials_useless = code == KS_CODE_UNSEEN;
+    *may_stay = code == KS_CODE_PLAIN_MEMORY;
+    ks_status status = ks_capture_wait(capture_of(self));
+    if (status == KS_OK && *may_stay)
+        status = ks_reach_check(&self->reach, launch, &batch->launches[batch->count - 1].saved,
+                                &batch->allocations, may_stay);
+    *may_stay &= ks_history_unfollowed_bytes(&batch->history, &batch->allocations) == 0;
+    return status;
+}
+
+/* The program's launch has been undone, so the last pass is ours, and is made whatever fails. */
+static ks_status replay_after_trial(replay *self, const ks_launch *launch) {
+    ks_status status = replay_at_once(self, launch, self->context);
+    CUresult result = ks_launch_repeat(launch);
+    if (result != CUDA_SUCCESS && ks_launch_repeat(launch) != CUDA_SUCCESS)
+        return ks_fail(KS_ERROR_VENDOR,
+                       "The driver refused to replay %.200s, so it has not been applied. Use "
+                       "replay_mode=\"function\".",
+                       launch->symbol);
+    if (status == KS_OK)
+        status = ks_driver_check(result, "replay a kernel");
+    return status == KS_OK ? ks_at_once_end(&self->at_once, launch) : status;
+}
+
+static ks_status end_trial(replay *self, const ks_launch *launch) {
+    bool may_stay;
+    ks_status status = judge_trial(self, launch, &may_stay);
+    if (status == KS_OK && !may_stay)
+        status = ks_checkpoint_restore(&self->before_trial);
+    ks_checkpoint_free(&self->before_trial);
+    if (status != KS_OK || may_stay)
+        return status == KS_OK ? end_batched(self) : status;
+    ks_batch_withdraw(&self->batch);
+    return replay_after_trial(self, launch);
+}
+
+static void forget_refused(replay *self, uint64_t note) {
+    if (note == NOTE_ON_TRIAL)
+        ks_checkpoint_free(&self->before_trial);
+    if (note == NOTE_ON_TRIAL || note == NOTE_BATCHED)
+        ks_batch_withdraw(&self->batch);
+    else
+        ks_profiler_disable(&self->counting.profiler);
+}
+
 static ks_status after_launch(ks_collector *collector, const ks_launch *launch) {
     replay *self = (replay *)collector;
+    uint64_t note = *launch->note;
+    self->function = NULL;
+    if (note == NOTE_UNMEASURED)
+        return KS_OK;
     ks_activity *activity =
         &collector->capture->ledger.entries.items[self->at_once.slot.entry].activity;
-    self->function = NULL;
     if (launch->result != CUDA_SUCCESS) {
         activity->kind = NULL;
-        if (*launch->note == NOTE_BATCHED)
-            ks_batch_withdraw(&self->batch);
-        else
-            ks_profiler_disable(&self->counting.profiler);
+        forget_refused(self, note);
         return KS_OK;
     }
-    if (*launch->note == NOTE_ONLY_LISTED) {
+    if (note == NOTE_ONLY_LISTED) {
         if (activity->region == self->counted_region)
             self->crowded_region = activity->region;
         return KS_OK;
     }
     self->counted_region = activity->region;
-    return *launch->note == NOTE_BATCHED ? give_up_on_failure(self, end_batched(self))
-                                         : ks_at_once_end(&self->at_once, launch);
+    if (note == NOTE_AT_ONCE)
+        return ks_at_once_end(&self->at_once, launch);
+    return give_up_on_failure(self,
+                              note == NOTE_ON_TRIAL ? end_trial(self, launch) : end_batched(self));
 }
 
 static ks_status on_resource(ks_collector *collector, CUpti_CallbackId id,

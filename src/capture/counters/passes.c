@@ -84,7 +84,8 @@ static ks_status let_stray_pass(passes *self, const ks_launch *launch) {
         return KS_OK;
     if (!takes_range) {
         *launch->note = is_countable ? NOTE_STRAY : 0;
-        profiler->kernels += is_countable;
+        if (is_countable)
+            ks_profiler_skip_kernel(profiler);
         return KS_OK;
     }
     bool must_stop = !is_countable || profiler->ranges == self->capacity;
@@ -328,12 +329,7 @@ static ks_status drain(ks_collector *collector) {
     passes *self = (passes *)collector;
     if (self->is_single)
         return read_batch(self);
-    if (self->slots.count == 0)
-        return KS_OK;
-    return ks_fail(
-        KS_ERROR_STATE,
-        "These metrics need %zu passes. Repeat the runs for as long as ks_session_end_pass asks.",
-        ks_counters_passes(collector->capture->plan));
+    return self->slots.count == 0 ? KS_OK : ks_counters_unfinished(collector->capture->plan);
 }
 
 /* Reading a batch waits for the GPU, which would break a capture once it has begun. */

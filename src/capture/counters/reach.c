@@ -69,16 +69,19 @@ ks_status ks_reach_learn(ks_reach *reach, CUfunction function, const char *symbo
     return ks_map_put(&reach->positions, &key, sizeof key, (int64_t)reach->variables.count - 1);
 }
 
-static const char *variables_of(const ks_reach *reach, const ks_launch *launch) {
+static const char *variables_of(const ks_reach *reach, const ks_launch *launch, bool *is_seen) {
     const void *key = launch->function;
-    if (ks_is_known_by_name(launch->symbol))
-        return "";
     int64_t position = ks_map_get(&reach->positions, &key, sizeof key);
-    return position == KS_NONE ? NULL : reach->variables.items[position];
+    bool is_known = ks_is_known_by_name(launch->symbol);
+    *is_seen = is_known || position != KS_NONE;
+    return is_known || position == KS_NONE ? "" : reach->variables.items[position];
 }
 
-bool ks_reach_has_plain_code(const ks_reach *reach, const ks_launch *launch) {
-    return variables_of(reach, launch) != NULL;
+ks_code_reach ks_reach_code_of(const ks_reach *reach, const ks_launch *launch) {
+    bool is_seen;
+    if (!variables_of(reach, launch, &is_seen))
+        return KS_CODE_REACHES_FURTHER;
+    return is_seen ? KS_CODE_PLAIN_MEMORY : KS_CODE_UNSEEN;
 }
 
 /* A name that the driver doesn't know is a literal's, which never changes. */
@@ -124,8 +127,8 @@ ks_status ks_reach_check(const ks_reach *reach, const ks_launch *launch,
                          bool *is_followed) {
     bool may_be_pageable = may_use_pageable_memory(launch);
     *is_followed = true;
-    ks_status status =
-        check_variables(variables_of(reach, launch), saved->function, allocations, is_followed);
+    ks_status status = check_variables(variables_of(reach, launch, &(bool){0}), saved->function,
+                                       allocations, is_followed);
     for (size_t at = 0; status == KS_OK && *is_followed && at < saved->word_count; at++) {
         ks_memory_kind kind;
         status = ks_allocations_add(allocations, saved->words[at], &kind);
@@ -133,6 +136,6 @@ ks_status ks_reach_check(const ks_reach *reach, const ks_launch *launch,
                             : !may_be_pageable || !is_on_the_host(saved->words[at]);
     }
     /* A pointer that is kept in memory could lead to any of it. */
-    *is_followed &= !ks_allocations_have(allocations, KS_MEMORY_MANAGED);
+    *is_followed &= ks_allocations_bytes(allocations, KS_MEMORY_MANAGED) == 0;
     return status;
 }

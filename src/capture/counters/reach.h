@@ -11,6 +11,12 @@
 #include "capture/counters/saved_launch.h"
 #include "device/allocations.h"
 
+typedef enum ks_code_reach {
+    KS_CODE_UNSEEN,
+    KS_CODE_PLAIN_MEMORY,
+    KS_CODE_REACHES_FURTHER
+} ks_code_reach;
+
 /* A zeroed one knows no function. */
 typedef struct ks_reach {
     ks_map positions;           /* by function */
@@ -23,9 +29,9 @@ void ks_reach_clear(ks_reach *reach);
 ks_status ks_reach_learn(ks_reach *reach, CUfunction function, const char *symbol,
                          const CUpti_ModuleResourceData *module);
 
-bool ks_reach_has_plain_code(const ks_reach *reach, const ks_launch *launch);
+ks_code_reach ks_reach_code_of(const ks_reach *reach, const ks_launch *launch);
 
-/* For a launch with plain code. It adds whatever allocations it comes across. */
+/* Of unseen code, it checks only the arguments. It adds whatever allocations it comes across. */
 ks_status ks_reach_check(const ks_reach *reach, const ks_launch *launch,
                          const ks_saved_launch *saved, ks_allocations *allocations,
                          bool *is_followed);

@@ -9,7 +9,6 @@
 #include "capture/counters.h"
 #include "capture/injection/log.h"
 #include "capture/sampled/reader.h"
-#include "capture/sampled/sampled.h"
 
 enum {
     MOST_GPUS = 64,
@@ -73,7 +72,7 @@ static ks_status plan_again(const ks_capture *capture, ks_plan **plan) {
 }
 
 static ks_status start(sampled_gpu *gpu, CUdevice device) {
-    ks_status status = ks_sampled_check_chip(meter.capture, device);
+    ks_status status = ks_counters_check_chip(meter.capture, device);
     if (status == KS_OK)
         status = plan_again(meter.capture, &gpu->plan);
     if (status != KS_OK)

@@ -7,8 +7,6 @@
 enum {
     /* Samples and activity records agree on the time to within this. */
     CLOCK_SLACK_NS = 250,
-    /* A kernel's first blocks start up to this long before its record says that it does. */
-    EARLY_BLOCKS_NS = 1000,
     /* Shared samples may last one such part of a group's time. */
     SHARED_PARTS = 4,
     /* A dependent launch may start this small part early, and still count as following. */
@@ -94,7 +92,7 @@ static void take_early_blocks(ks_work_groups *groups, const ks_pm_samples *sampl
         ks_work_group *group = &groups->items[at];
         size_t first = group->first_sample, first_free = at ? group[-1].end_sample + 1 : 0;
         if (first > first_free && ks_pm_sample_follows(samples, first) &&
-            samples->periods.items[first].start_ns > group->start_ns - EARLY_BLOCKS_NS)
+            samples->periods.items[first].start_ns > group->start_ns - KS_EARLY_BLOCKS_NS)
             group->first_sample--;
     }
 }

@@ -4,6 +4,11 @@
 
 #include "capture/sampled/samples.h"
 
+enum {
+    /* A kernel's first blocks start up to this long before its record says that it does. */
+    KS_EARLY_BLOCKS_NS = 1000
+};
+
 typedef struct ks_work_group {
     const ks_gpu_work *work;
     size_t count;

@@ -19,7 +19,8 @@
 #define WHAT_WORKS "Counters can still be read for each kernel, without sampling."
 
 enum {
-    BUFFER_BYTES = 256 << 20, /* GH100 writes 14 KB for a sample of the set "sampled" */
+    BUFFER_BYTES = 256 << 20,   /* GH100 writes 14 KB for a sample of the set "sampled" */
+    LATE_START_NS = 100 * 1000, /* sampling may begin only just as the call to start it returns */
     SPARE_SAMPLES = 64,
     POLLED_CAPACITY = 4096
 };
@@ -101,9 +102,9 @@ void ks_pm_close(ks_pm *pm) {
 }
 
 /* Three intervals allow for a clock that varies. A sleep would overshoot by many short ones. */
-static void await_sample(const ks_pm *pm) {
+static void await_sample(const ks_pm *pm, int64_t delay_ns) {
     const int64_t longest_spin_ns = 200000;
-    int64_t wait_ns = 3 * pm->interval_ns, until_ns = ks_steady_ns() + wait_ns;
+    int64_t wait_ns = delay_ns + 3 * pm->interval_ns, until_ns = ks_steady_ns() + wait_ns;
     while (ks_steady_ns() < until_ns)
         if (wait_ns > longest_spin_ns)
             nanosleep(&(struct timespec){.tv_nsec = (long)pm->interval_ns}, NULL);
@@ -116,12 +117,12 @@ ks_status ks_pm_start(ks_pm *pm) {
         ks_cupti_check(ks_cupti.cuptiPmSamplingStart(&call), "start sampling over time");
     pm->is_running = status == KS_OK;
     if (status == KS_OK)
-        await_sample(pm);
+        await_sample(pm, LATE_START_NS);
     return status;
 }
 
 ks_status ks_pm_stop(ks_pm *pm) {
-    await_sample(pm);
+    await_sample(pm, 0);
     return halt(pm);
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "capture/counters.h"
+#include "capture/sampled/alignment.h"
 #include "capture/sampled/interval.h"
 #include "capture/sampled/reader.h"
 #include "capture/sampled/repeats.h"
@@ -56,19 +57,6 @@ typedef struct sampled {
     } attempt;
 } sampled;
 
-ks_status ks_sampled_check_chip(const ks_capture *capture, CUdevice device) {
-    const char *planned = NULL, *chip = NULL;
-    ks_status status = ks_counters_chip(capture->planned_device, &planned);
-    if (status == KS_OK)
-        status = ks_counters_chip(device, &chip);
-    if (status != KS_OK || strcmp(chip, planned) == 0)
-        return status;
-    return ks_fail(KS_ERROR_UNSUPPORTED,
-                   "The counters were chosen for a %s, but a kernel ran on GPU %d, a %s. Measure "
-                   "each kind of GPU on its own.",
-                   planned, device, chip);
-}
-
 static ks_status keep_sample(void *owner, ks_time_span period, const double *values) {
     ks_pm_samples *samples = owner;
     double *row = ks_pm_samples_add(samples, period);
@@ -109,7 +97,7 @@ static ks_status start(sampled *self, CUdevice device) {
     const ks_counter_group *group = &capture->plan->groups[self->group];
     ks_pm *pm = &self->pm;
     int64_t began_ns = ks_wall_ns(), interval_ns = choose_interval(self);
-    ks_status status = device == pm->device ? KS_OK : ks_sampled_check_chip(capture, device);
+    ks_status status = device == pm->device ? KS_OK : ks_counters_check_chip(capture, device);
     if (status == KS_OK && (!pm->object || pm->has_overflowed || device != pm->device ||
                             group != pm->group || interval_ns != pm->interval_ns)) {
         ks_pm_close(pm);
@@ -172,9 +160,9 @@ static ks_status begin_region(ks_collector *collector) {
     return KS_OK;
 }
 
-static ks_time_span time_of_work(const sampled *self) {
+static ks_time_span time_of_work(const sampled *self, int64_t slack_ns) {
     const ks_gpu_work_list *work = &self->stretch.work;
-    int64_t margin_ns = MARGIN_SAMPLES * self->pm.interval_ns;
+    int64_t margin_ns = slack_ns + MARGIN_SAMPLES * self->pm.interval_ns;
     ks_time_span period = {INT64_MAX, 0};
     for (size_t at = 0; at < work->count; at++) {
         if (work->items[at].start_ns - margin_ns < period.start_ns)
@@ -194,7 +182,7 @@ static ks_status finish(sampled *self) {
     if (status == KS_OK)
         status = ks_timing_settle(self->timer);
     if (status == KS_OK && !is_polled)
-        status = ks_pm_read(&self->pm, time_of_work(self));
+        status = ks_pm_read(&self->pm, time_of_work(self, KS_MOST_CLOCK_ERROR_NS));
     return status;
 }
 
@@ -218,7 +206,10 @@ static ks_status divide_samples(sampled *self, ks_entry_span entries) {
     ks_interval_note(&self->needs, &self->stretch.work, self->sampled_ns, self->is_first_call);
     size_t room =
         profile->series.count < MOST_SERIES_ROWS ? MOST_SERIES_ROWS - profile->series.count : 0;
-    ks_status status = ks_series_add(profile, &self->stretch, room / 16);
+    ks_status status = ks_align_samples(profile, &self->stretch);
+    ks_pm_samples_trim(&self->stretch.samples, time_of_work(self, 0));
+    if (status == KS_OK)
+        status = ks_series_add(profile, &self->stretch, room / 16);
     return status == KS_OK ? ks_sampled_totals_add(profile, &self->stretch, store_value,
                                                    &capture->ledger, &self->attempt.lost)
                            : status;
@@ -307,12 +298,8 @@ static ks_status end_pass(ks_collector *collector, bool *again) {
 
 static ks_status drain(ks_collector *collector) {
     sampled *self = (sampled *)collector;
-    size_t passes = collector->capture->plan->group_count;
-    if (passes > 1 && self->visits.count > 0)
-        return ks_fail(KS_ERROR_STATE,
-                       "These metrics need %zu passes. Repeat the runs for as long as "
-                       "ks_session_end_pass asks.",
-                       passes);
+    if (collector->capture->plan->group_count > 1 && self->visits.count > 0)
+        return ks_counters_unfinished(collector->capture->plan);
     self->visits.count = self->next_visit = 0;
     return warn_of_losses(self);
 }

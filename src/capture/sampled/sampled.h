@@ -9,7 +9,4 @@
 ks_status ks_sampled_open(ks_capture *capture, ks_collector *timer, int64_t interval_ns,
                           ks_collector **collector);
 
-/* Refuses a GPU that is of another chip than the capture's plan. */
-ks_status ks_sampled_check_chip(const ks_capture *capture, CUdevice device);
-
 #endif

@@ -1,6 +1,7 @@
 #include "capture/sampled/samples.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 double *ks_pm_samples_add(ks_pm_samples *samples, ks_time_span period) {
     size_t used = samples->periods.count * samples->width;
@@ -33,6 +34,18 @@ size_t ks_pm_sample_after(const ks_pm_samples *samples, int64_t time_ns) {
             high = middle;
     }
     return low;
+}
+
+void ks_pm_samples_trim(ks_pm_samples *samples, ks_time_span period) {
+    size_t first = ks_pm_sample_after(samples, period.start_ns), count = 0, width = samples->width;
+    for (size_t at = first;
+         at < samples->periods.count && samples->periods.items[at].start_ns <= period.end_ns;
+         at++) {
+        samples->periods.items[count] = samples->periods.items[at];
+        memmove(&samples->values.items[count++ * width], &samples->values.items[at * width],
+                width * sizeof(double));
+    }
+    samples->periods.count = count;
 }
 
 static int by_start(const void *left, const void *right) {

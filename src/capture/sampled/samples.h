@@ -36,6 +36,9 @@ bool ks_pm_sample_follows(const ks_pm_samples *samples, size_t sample);
 /* The first sample that ends after this time, or the number of samples. */
 size_t ks_pm_sample_after(const ks_pm_samples *samples, int64_t time_ns);
 
+/* Drops the samples that lie wholly outside the period. */
+void ks_pm_samples_trim(ks_pm_samples *samples, ks_time_span period);
+
 /* A kernel, copy or memset. */
 typedef struct ks_gpu_work {
     int64_t start_ns, end_ns;

@@ -48,6 +48,14 @@ static CUptiResult enable(const ks_patching *patching) {
         .enableLazyPatching = 1});
 }
 
+static CUptiResult configure(ks_patching *patching, CUdevice device) {
+    return ks_cupti.cuptiSassMetricsSetConfig(&(CUpti_SassMetricsSetConfig_Params){
+        .structSize = KS_SIZE_UP_TO(CUpti_SassMetricsSetConfig_Params, deviceIndex),
+        .numOfMetricConfig = KS_COUNTER_COUNT,
+        .pConfigs = patching->metrics,
+        .deviceIndex = (uint32_t)device});
+}
+
 static CUptiResult turn_on(ks_patching *patching, CUdevice device) {
     bool *configured = &is_configured[(unsigned)device % MOST_DEVICES];
     CUptiResult result = ks_cupti.cuptiProfilerInitialize(&(CUpti_Profiler_Initialize_Params){
@@ -58,13 +66,13 @@ static CUptiResult turn_on(ks_patching *patching, CUdevice device) {
         return result;
     /* That is how enabling says that there is no configuration, if someone has unset ours. */
     result = *configured ? enable(patching) : CUPTI_ERROR_INVALID_OPERATION;
+    /* Finalizing stops CUPTI from following graphs, whose kernels then run unpatched. Configuring
+     * starts that again, even though it is refused. */
+    if (result == CUPTI_SUCCESS)
+        (void)configure(patching, device);
     if (result != CUPTI_ERROR_INVALID_OPERATION)
         return result;
-    result = ks_cupti.cuptiSassMetricsSetConfig(&(CUpti_SassMetricsSetConfig_Params){
-        .structSize = KS_SIZE_UP_TO(CUpti_SassMetricsSetConfig_Params, deviceIndex),
-        .numOfMetricConfig = KS_COUNTER_COUNT,
-        .pConfigs = patching->metrics,
-        .deviceIndex = (uint32_t)device});
+    result = configure(patching, device);
     *configured |= result == CUPTI_SUCCESS;
     return result == CUPTI_SUCCESS ? enable(patching) : result;
 }

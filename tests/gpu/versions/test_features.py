@@ -128,6 +128,16 @@ def test_graph_hotspots(known):
     assert shares(kernelscope.hotspots(known.graph_of(("one_two_four", 20000))), *PARTS) == SEVENTHS
 
 
+def test_graph_counts(known):
+    """Each measurement finalizes CUPTI, which must not make it lose sight of graphs."""
+    graph, direct = known.graph_of(("one_two_four", 2000)), known.work("one_two_four", 2000)
+    counts = [
+        kernelscope.hotspots(work, counters=True).instructions().InstructionsExecuted.sum()
+        for work in (direct, graph)
+    ]
+    assert counts[0] == counts[1] > 0
+
+
 def test_new_code_after_hotspots(known):
     """What sampling leaves behind must not trip over a module that is loaded later."""
 

@@ -170,7 +170,7 @@ __global__ void frame_changes(const unsigned char *x, unsigned char *out, int co
     }
 }
 
-// Each key leads to a slot, and that to a value.
+// Each key leads to a row, which a warp reads together.
 template <bool FLAWED>
 __global__ void probe_table(const int *keys, const int *slots, int *out, int count) {
     constexpr int AT_ONCE = FLAWED ? 1 : 8;
@@ -178,7 +178,7 @@ __global__ void probe_table(const int *keys, const int *slots, int *out, int cou
 #pragma unroll 1
     for (int at = thread_index(); at < count; at += AT_ONCE * thread_count())
         for (int k = 0; k < AT_ONCE; k++) {
-            int key = keys[at + k * thread_count()];              // flaw: probe_table
+            int key = keys[(at + k * thread_count()) / WARP];     // flaw: probe_table
             sum += slots[key / WARP * WARP + threadIdx.x % WARP]; // flaw: probe_table
         }
     out[thread_index()] = sum;
