@@ -25,3 +25,11 @@ extern "C" __global__ void advance_variable(const int *address) {
 extern "C" __global__ void follow_constant(const int *address) {
     load(in_a_constant, address);
 }
+
+extern "C" __global__ void advance_through_the_heap(int *state) {
+    volatile int *copy = (int *)malloc(sizeof *copy);
+    *copy = *state;
+    load(*copy, state);
+    *state = *copy + 1;
+    free((void *)copy);
+}

@@ -82,6 +82,15 @@ class KnownAnswers:
         self.call("cuStreamCreate", byref(stream), non_blocking)
         return stream
 
+    def capture(self, launch):
+        """A function that replays what `launch` puts in the stream that it is given."""
+        stream, graph, executable = self.stream(), c_void_p(), c_void_p()
+        self.call("cuStreamBeginCapture_v2", stream, 0)
+        launch(stream)
+        self.call("cuStreamEndCapture", stream, byref(graph))
+        self.call("cuGraphInstantiateWithFlags", byref(executable), graph, c_uint64(0))
+        return lambda: self.call("cuGraphLaunch", executable, stream)
+
     @contextmanager
     def zeros(self, size, allocate="cuMemAlloc_v2", *flags, free="cuMemFree_v2"):
         address = c_uint64()

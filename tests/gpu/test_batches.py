@@ -1,7 +1,8 @@
 """Launches that share their passes must each be replayed from the memory that they found."""
 
 from concurrent.futures import ThreadPoolExecutor
-from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_int, c_size_t, c_uint64
+from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import Event
@@ -68,6 +69,15 @@ def test_state_in_a_modules_variable(program):
     assert program.int_at(address_of(program, "in_a_variable")) == RUNS
 
 
+def test_a_first_launch_is_undone_if_its_kernel_turns_out_to_allocate(program):
+    with program.zeros(4) as state:
+        program.launch("advance_through_the_heap", state)  # a context's first makes the heap
+        launch = partial(program.launch, "advance_through_the_heap", state)
+        loads = samples_of(launch, runs=3, metrics=METRICS)[LOADS]
+        assert loads.notna().all() and (loads > 0).all()
+        assert program.int_at(state) == 1 + 3
+
+
 def test_a_constant_that_changes_between_launches(program):
     values, constant = count(0, 10), address_of(program, "in_a_constant")
     with program.zeros(4) as data:
@@ -125,16 +135,12 @@ def test_another_threads_copies_never_meet_rewound_memory(program):
     ("metrics", "mode"), [([INSTRUCTIONS], "kernel"), (METRICS, "kernel"), (METRICS, "function")]
 )
 def test_an_unmeasured_graph_between_the_launches(program, metrics, mode):
-    stream, graph, runnable = program.stream(), c_void_p(), c_void_p()
     with program.zeros(8) as state:
-        program.call("cuStreamBeginCapture_v2", stream, 0)
-        program.launch("advance", state + 4, stream=stream)
-        program.call("cuStreamEndCapture", stream, byref(graph))
-        program.call("cuGraphInstantiateWithFlags", byref(runnable), graph, c_uint64(0))
+        replay = program.capture(lambda stream: program.launch("advance", state + 4, stream=stream))
 
         def body():
             for value in (0, 64):
-                program.call("cuGraphLaunch", runnable, stream)
+                replay()
                 write(program, state, c_int(value))
                 with kernelscope.annotate(str(value)):
                     program.launch("advance", state)

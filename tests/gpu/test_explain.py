@@ -1,6 +1,7 @@
 """`explain` on a few of the flawed and mended kernels. benchmarks/flaws scores it on them all."""
 
 import importlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -53,3 +54,14 @@ def test_a_command_gets_counters_lines_and_instruction_counts(tmp_path):
     profile = kernelscope.load(tmp_path / "p.json")
     counted = profile.hotspots().instructions().InstructionsExecuted.sum()
     assert counted == pytest.approx(profile.samples()["smsp__inst_executed.sum"].iloc[0], rel=0.02)
+
+
+@pytest.mark.usefixtures("torch")
+def test_a_models_slowest_kernels_are_explained_with_their_operators(tmp_path):
+    program = Path(__file__).with_name("run") / "training.py"
+    command = [sys.executable, "-m", "kernelscope", "explain", "--slowest", "2"]
+    command += ["-o", tmp_path / "p.json", "--", sys.executable, program]
+    text = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stderr
+    print(text)
+    assert text.count("limited by") == 2 == len(kernelscope.load(tmp_path / "p.json").samples()) / 3
+    assert len(re.findall(r"It is launched by aten::\w+ .*training\.py:\d+\.", text)) == 2

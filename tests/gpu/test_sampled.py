@@ -3,7 +3,7 @@
 import re
 import subprocess
 import sys
-from ctypes import byref, c_int, c_uint64, c_void_p
+from ctypes import byref, c_int
 from pathlib import Path
 
 import pytest
@@ -32,13 +32,11 @@ def read(kernels, address, size, stream=None):
 
 
 def graph_of_reads(kernels, address, sizes):
-    stream, graph, runnable = kernels.stream(), c_void_p(), c_void_p()
-    kernels.call("cuStreamBeginCapture_v2", stream, 0)
-    for at, size in enumerate(sizes):
-        read(kernels, address + sum(sizes[:at]), size, stream)
-    kernels.call("cuStreamEndCapture", stream, byref(graph))
-    kernels.call("cuGraphInstantiateWithFlags", byref(runnable), graph, c_uint64(0))
-    return lambda: kernels.call("cuGraphLaunch", runnable, stream)
+    def launch(stream):
+        for at, size in enumerate(sizes):
+            read(kernels, address + sum(sizes[:at]), size, stream)
+
+    return kernels.capture(launch)
 
 
 def sampled(work, metrics, **options):

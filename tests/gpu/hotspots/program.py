@@ -1,6 +1,6 @@
 """Compiles this folder's kernels, and launches them through the driver alone."""
 
-from ctypes import byref, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_size_t, c_uint64
 from pathlib import Path
 
 from gpu.kernels import KnownAnswers, compile_cubin
@@ -40,15 +40,6 @@ class Program(KnownAnswers):
     def graph_of(self, *launches):
         """A function that replays the launches, each given as `work`'s arguments."""
         return self.capture(lambda stream: [self.work(*each, stream=stream)() for each in launches])
-
-    def capture(self, launch):
-        """A function that replays what `launch` puts in the stream that it is given."""
-        stream, graph, executable = self.stream(), c_void_p(), c_void_p()
-        self.call("cuStreamBeginCapture_v2", stream, 0)
-        launch(stream)
-        self.call("cuStreamEndCapture", stream, byref(graph))
-        self.call("cuGraphInstantiateWithFlags", byref(executable), graph, c_uint64(0))
-        return lambda: self.call("cuGraphLaunch", executable, stream)
 
 
 def shares(spots, *names):
