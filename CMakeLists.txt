@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(kernelscope VERSION 0.1.0 LANGUAGES C)
+project(kernelscope VERSION 0.2.0 LANGUAGES C)
 
 option(KS_TESTS "Build the tests and their doubles" OFF)
 option(KS_WERROR "Treat warnings as errors" ${KS_TESTS})

@@ -75,7 +75,12 @@ static void erase_times(record *item) {
     .correlationId = (done)->correlation, .graphId = (done)->node ? 0 : (done)->graph,             \
     .graphNodeId = (uint64_t)(done)->graph << 32 | (done)->node
 
-static record write_record(const work *done) {
+static record write_record(const work *timed) {
+    work lagging = *timed, *done = &lagging;
+    if (done->start_ns) {
+        done->start_ns -= settings.clock_lag_ns;
+        done->end_ns -= settings.clock_lag_ns;
+    }
     const fake_kernel *kernel = &done->kernel;
     int64_t end_ns = done->end_ns + (settings.rival_clock ? kernel->duration_ns : 0);
     uint64_t bytes = (uint64_t)done->bytes;

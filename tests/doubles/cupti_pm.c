@@ -231,8 +231,8 @@ CUptiResult
 cuptiPmSamplingCounterDataGetSampleInfo(CUpti_PmSampling_CounterData_GetSampleInfo_Params *call) {
     VENDOR_CALL(fault);
     const sample *own = &((const image *)call->pCounterDataImage)->samples[call->sampleIndex];
-    call->startTimestamp = (uint64_t)own->start_ns;
-    call->endTimestamp = (uint64_t)own->end_ns;
+    call->startTimestamp = (uint64_t)(own->start_ns - settings.clock_lag_ns);
+    call->endTimestamp = (uint64_t)(own->end_ns - settings.clock_lag_ns);
     return fault;
 }
 

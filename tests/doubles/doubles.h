@@ -37,6 +37,7 @@ void fake_reset(void);
     X(graph, 1)          /* the id of the newest graph, which is the one that is launched */       \
     X(rival, 0)          /* another profiler holds the subscription, until cuptiFinalize */        \
     X(rival_is_named, 0) /* and gave CUPTI its name */                                             \
+    X(clock_lag_ns, 0)   /* of the times in records and samples */                                 \
     X(rival_clock, 0)    /* and has left a clock behind that doubles every duration */             \
     X(nvml_device, 0)    /* the GPU that the rest describe; others stay healthy */                 \
     X(margin, 50)        /* degrees below the limit */                                             \

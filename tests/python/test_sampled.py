@@ -193,6 +193,12 @@ def test_a_sample_that_must_be_cleared_unfinished_is_a_gap(gpu):
     assert profile.series().query("Value.isna()").DurationNs.tolist() == [200_000]
 
 
+def test_a_first_kernel_is_kept_although_cuptis_clock_puts_it_before_its_launch(gpu):
+    gpu.set(clock_lag_ns=45_000)
+    profile, calls = sample(lambda: gpu.launch("k", 1000, counters={READ: 8e6}), runs=20)
+    assert calls == 20 and profile.samples()[READ].tolist() == pytest.approx([8e6] * 20, rel=1e-3)
+
+
 def test_a_pause_of_the_host_between_regions_is_not_sampled(gpu):
     @kernel(replay_mode="sampled", metrics=READ, runs=2, cache_control="none")
     def body():

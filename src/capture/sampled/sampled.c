@@ -44,6 +44,7 @@ typedef struct sampled {
     bool is_first_call;
 
     int64_t region, began_ns, sampled_ns; /* of the open region */
+    int64_t own_since_ns;                 /* work that ends earlier is from before it */
     size_t first_entry;
     CUdevice device;
     bool is_sampling;
@@ -71,7 +72,7 @@ static ks_status keep_work(void *owner, const ks_record *record) {
     bool is_idle_kernel =
         record->kernel.grid_x == 1 && strcmp(record->kernel.mangled_name, KS_EVICTION_KERNEL) == 0;
     if (!self->is_sampling || is_idle_kernel || (CUdevice)record->device != self->device ||
-        record->start_ns == KS_NONE || record->end_ns < self->began_ns)
+        record->start_ns == KS_NONE || record->end_ns < self->own_since_ns)
         return KS_OK;
     return ks_array_push(&self->stretch.work, (ks_gpu_work){record->start_ns, record->end_ns});
 }
@@ -110,12 +111,15 @@ static ks_status start(sampled *self, CUdevice device) {
         status = ks_gpus_use(&capture->gpus, device, &self->stretch.device);
     if (status == KS_OK && capture->open_captures == 0)
         status = ks_capture_wait(capture);
+    int64_t idle_ns = ks_wall_ns();
     if (status == KS_OK)
         status = interval_ns >= KS_POLLED_INTERVAL_NS ? ks_pm_reader_start(&self->reader, pm)
                                                       : ks_pm_start(pm);
     self->is_sampling = status == KS_OK;
     self->device = device;
     self->began_ns = ks_wall_ns();
+    /* Halfway, as a record's times can be tens of microseconds from the host's, either way. */
+    self->own_since_ns = idle_ns + (self->began_ns - idle_ns) / 2;
     /* The region's host time is the program's own, so ours is taken out. */
     capture->profile->regions.rows[capture->region].start_ns += ks_wall_ns() - began_ns;
     return status;
