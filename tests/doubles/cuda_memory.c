@@ -122,7 +122,8 @@ CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUs
 /* A buffer that nothing was copied to stands for the program's memory. */
 CUresult cuMemcpyDtoH(void *host, CUdeviceptr device, size_t bytes) {
     VENDOR_CALL(fault);
-    if (!fault && find(device) && find(device)->contents)
+    bool is_the_count = bytes <= sizeof(unsigned); /* that kernels add to */
+    if (!fault && !is_the_count && find(device) && find(device)->contents)
         memcpy(host, bytes_at(device), bytes);
     else if (!fault)
         memcpy(host, &settings.memory,

@@ -28,6 +28,11 @@ def gains(profile):
     return dict(zip(found.Rule, found.Speedup, strict=True))
 
 
+def real_gain(recorded, pair):
+    flawed, mended = (recorded(pair, side).hotspots().kernels() for side in ("flawed", "mended"))
+    return flawed.DurationNs.sum() / mended.DurationNs.sum()
+
+
 def without_counters(profile):
     """As a graph's kernel is measured."""
     tables, names = Tables(), profile.tables["metrics"]["name"]
@@ -70,11 +75,25 @@ def test_loads_that_queue_behind_atomics_are_their_cost(recorded, pair):
     assert list(gains(recorded(pair))) == ["atomics"] and gains(recorded(pair))["atomics"] > 5
 
 
+def test_contiguous_atomics_are_a_flaw_only_if_they_return_to_their_addresses(recorded):
+    (rule, speedup), *_ = gains(recorded("feature_totals")).items()
+    assert rule == "atomics" and speedup == pytest.approx(
+        real_gain(recorded, "feature_totals"), 0.2
+    )
+    assert "atomics" not in gains(recorded("relu_gradient"))
+
+
+def test_coalescing_spares_l2_its_requests_only_if_the_waste_reaches_it(recorded):
+    assert gains(recorded("embedding_bags"))["uncoalesced"] > 3
+    assert gains(recorded("triples"))["uncoalesced"] == 1
+
+
 @pytest.mark.parametrize(
     "pair", ["own_tables", "two_kinds", "oscillator", "sines", "swapped_axes", "one_warp_fills"]
 )
 def test_instruction_counts_stand_in_for_a_graphs_missing_counters(recorded, pair):
-    (rule, speedup), *_ = gains(recorded(pair)).items()
+    rule, *_ = gains(recorded(pair))
+    speedup = real_gain(recorded, pair)
     in_graph = without_counters(recorded(pair))
     assert next(iter(gains(in_graph))) == rule
     assert 1 / gains(in_graph)[rule] == pytest.approx(1 / speedup, abs=0.15)

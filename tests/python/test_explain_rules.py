@@ -150,7 +150,7 @@ def test_a_symptom_does_not_stand_beside_its_cause():
     ("code", "counters"),
     [
         ([op("MUFU", 7), op("FADD", 7, runs=12_000, not_selected=900)], {"issue": 80}),
-        ([op("RED", 7, sectors=(4, 4), lg_throttle=900)], {"atomics": 50, "l2": 50}),
+        ([op("RED", 7, sectors=(4, 4), lg_throttle=900)], {"atomics": 20, "l2": 72}),
         (
             PLANTED["no-tensor-cores"][0],
             PLANTED["no-tensor-cores"][1] | {"l2_sectors": 32_000},
