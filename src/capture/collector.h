@@ -19,6 +19,7 @@ typedef struct ks_capture {
     ks_cache_control cache_control;
     ks_replay_mode replay_mode;
     bool record_copies, one_kernel;
+    size_t launches_of_a_run; /* as a tool expects them, or 0 */
     ks_gpus gpus;
     ks_ledger ledger;
     ks_kernel_index kernels;

@@ -14,6 +14,11 @@ struct ks_session {
     int64_t next_repeat; /* the region that a later pass must enter next; KS_NONE in the first */
 };
 
+/* For a tool that knows about how many launches a run makes. Room for counters costs over a
+ * millisecond a launch, so knowing that they are few saves time. 0 is unknown. */
+ks_status ks_session_open_for(const ks_session_options *options, size_t launches_of_a_run,
+                              ks_session **session);
+
 /* Writes the settings that say how a profile was measured. */
 ks_status ks_record_method(ks_profile *profile, const ks_session_options *options,
                            const char *timer, size_t pass_count);

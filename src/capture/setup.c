@@ -172,7 +172,8 @@ static ks_status start(ks_session *session, const ks_session_options *options) {
     return status;
 }
 
-ks_status ks_session_open(const ks_session_options *given, ks_session **session) {
+ks_status ks_session_open_for(const ks_session_options *given, size_t launches_of_a_run,
+                              ks_session **session) {
     if (!session)
         return ks_fail(KS_ERROR_ARGUMENT, "ks_session_open needs a place to put the session.");
     *session = NULL;
@@ -184,12 +185,17 @@ ks_status ks_session_open(const ks_session_options *given, ks_session **session)
     if (!opened)
         return ks_out_of_memory();
     *opened = (ks_session){KS_ENGINE(&ks_memory_sink), .config = KS_NONE, .next_repeat = KS_NONE};
+    opened->engine.capture.launches_of_a_run = launches_of_a_run;
     status = start(opened, &options);
     if (status == KS_OK)
         *session = opened;
     else
         ks_session_close(opened);
     return status;
+}
+
+ks_status ks_session_open(const ks_session_options *options, ks_session **session) {
+    return ks_session_open_for(options, 0, session);
 }
 
 void ks_session_stop(ks_session *session) {

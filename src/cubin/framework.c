@@ -1,6 +1,7 @@
 #include "cubin/framework.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -172,6 +173,15 @@ char *ks_name_of_kernel(const char *symbol) {
 char *ks_name_in_tables(const char *symbol) {
     return ks_framework_of_symbol(symbol) == KS_WARP ? demangled_and_bare(symbol)
                                                      : ks_name_of_kernel(symbol);
+}
+
+const char *ks_file_label(const char *path, char room[KS_FILE_LABEL_SIZE]) {
+    const char *name = ks_base_name(path);
+    size_t digits = strspn(name, "0123456789abcdef");
+    if (digits < 32 || strcmp(name + digits, ".cubin.cu") != 0)
+        return name;
+    snprintf(room, KS_FILE_LABEL_SIZE, "cupy_%.6s.cu", name);
+    return room;
 }
 
 bool ks_is_warp_output(const char *path) {

@@ -55,6 +55,14 @@ char *ks_name_of_kernel(const char *symbol);
  * written for Nsight Python know them. */
 char *ks_name_in_tables(const char *symbol);
 
+enum {
+    KS_FILE_LABEL_SIZE = sizeof "cupy_3fa9c2.cu"
+};
+
+/* A source file's name, without its folder. CuPy names one by a long digest, for which this writes
+ * a short name in `room`. */
+const char *ks_file_label(const char *path, char room[KS_FILE_LABEL_SIZE]);
+
 /* Whether this is the CUDA C++ that Warp generates for a module. */
 bool ks_is_warp_output(const char *path);
 

@@ -118,8 +118,10 @@ ks_status ks_explain_measure(ks_callback *work, void *context, const ks_explain_
                                   KS_MOST_TIMED_CALLS, &self.timed);
     if (status == KS_OK)
         status = ks_main_kernels_choose(self.timed, own.kernel, 0, &self.kernels);
-    if (status == KS_OK)
+    if (status == KS_OK) {
+        self.workload.launches = self.timed->activities.count / self.timed->regions.count;
         status = count(&self, profile);
+    }
     if (status == KS_OK)
         status = follow_warps(&self, *profile);
     if (status == KS_OK)

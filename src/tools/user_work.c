@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "capture/session.h"
 
 enum {
     BUDGET_NS = 20 * 1000 * 1000
@@ -50,7 +51,7 @@ ks_status ks_user_work_measure(const ks_user_work *workload, ks_session_options 
     options.thermal = &thermal;
     options.take_over = workload->take_over;
     ks_session *session;
-    ks_status status = ks_session_open(&options, &session);
+    ks_status status = ks_session_open_for(&options, workload->launches, &session);
     if (status == KS_OK && warms_up)
         status = warm_up(workload);
     int64_t deadline_ns = ks_steady_ns() + BUDGET_NS;

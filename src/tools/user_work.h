@@ -15,6 +15,7 @@ typedef struct ks_user_work {
     void *context;
     const char *name; /* of its regions */
     bool take_over;
+    size_t launches; /* of a call, once that is known */
 } ks_user_work;
 
 /* Measures up to `calls` calls, or fewer if they are slow, each as often as its passes need. Of the

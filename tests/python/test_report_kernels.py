@@ -168,6 +168,8 @@ def test_a_cupy_source_has_a_readable_name():
     page = profile_page(measured.tables)
     assert "cupy_3fa9c2.cu:43 takes 68.4%" in page and "3fa9c2d1" not in page
     assert "sum += positions" in page
+    for text in map(str, (measured.hotspots(), measured.explain())):
+        assert "cupy_3fa9c2.cu:60" in text and "3fa9c2d1" not in text
 
 
 def changes(old, new):

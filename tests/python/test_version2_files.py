@@ -1,7 +1,9 @@
-"""tests/data/version2 was recorded on an H200. That file never changes, and must always open."""
+"""tests/data/version2 was recorded on an H200. Those files never change, and must always open."""
 
 import json
 from pathlib import Path
+
+import pytest
 
 import kernelscope
 from kernelscope._native.merge import to_json
@@ -9,17 +11,30 @@ from kernelscope._native.totals import By, totals
 from kernelscope.comparison import compare_profiles
 from kernelscope.formats import read_any
 
-NAMESAKES = Path(__file__).parents[1] / "data/version2/namesakes.json"
+FOLDER = Path(__file__).parents[1] / "data/version2"
+NAMESAKES = FOLDER / "namesakes.json"
 
 
-def test_every_cell_is_kept():
-    stored = json.loads(NAMESAKES.read_text())
-    again = json.loads(to_json(kernelscope.load(NAMESAKES).tables))["tables"]
+@pytest.mark.parametrize("name", ["namesakes", "program", "explained"])
+def test_every_cell_is_kept(name):
+    stored = json.loads((FOLDER / f"{name}.json").read_text())
+    again = json.loads(to_json(kernelscope.load(FOLDER / f"{name}.json").tables))["tables"]
     assert stored["version"] == 2
     assert {
         table: {column: again[table][column] for column in columns}
         for table, columns in stored["tables"].items()
     } == stored["tables"]
+
+
+def test_a_program_keeps_its_sites_copies_and_series():
+    profile = kernelscope.load(FOLDER / "program.json")
+    assert set(profile.samples().Line) == {3, 6} and len(profile.series()) > 0
+    copies = profile.copies().query("Kind == 'host to device'")
+    assert copies[["Bytes", "Pageable"]].values.tolist() == [[64 << 20, True]] * 3
+
+
+def test_an_explanation_keeps_its_finding():
+    assert kernelscope.load(FOLDER / "explained.json").findings().Rule[0] == "uncoalesced"
 
 
 def test_it_marks_what_the_writer_marks():

@@ -26,9 +26,7 @@ def message(found: Columns, row: int) -> str:
 
 def card(found: Columns, row: int) -> Finding:
     """Without a headline, the first sentence is one."""
-    headline, detail = map(
-        wording.with_readable_files, (found["headline"][row], message(found, row))
-    )
+    headline, detail = found["headline"][row], message(found, row)
     if not headline:
         headline, _, detail = wording.name(detail, 500).partition(". ")
         headline = headline.removesuffix(".")

@@ -6,6 +6,7 @@
 
 #include "analysis/explain/explanation.h"
 #include "analysis/explain/flaws.h"
+#include "cubin/framework.h"
 #include "kernelscope/explain.h"
 #include "kernelscope/merge.h"
 
@@ -21,7 +22,8 @@ static bool is(const char *text, const char *value) {
 static void add_place(ks_text *text, const ks_finding *finding) {
     if (!*finding->file || finding->line == KS_NONE)
         return;
-    ks_text_add_visible(text, ks_base_name(finding->file));
+    char room[KS_FILE_LABEL_SIZE];
+    ks_text_add_visible(text, ks_file_label(finding->file, room));
     ks_text_printf(text, ":%" PRId64 "  ", finding->line);
 }
 

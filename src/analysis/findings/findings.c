@@ -11,6 +11,7 @@
 #include "analysis/findings/rules.h"
 #include "analysis/hotspots/rows.h"
 #include "analysis/timeline/timeline.h"
+#include "cubin/framework.h"
 
 #define ENTRY(function, id, scope, kind, topic)                                                    \
     {function, KS_SCOPE_##scope, id, KS_KIND_##kind, topic},
@@ -180,7 +181,8 @@ const char *ks_findings_name(ks_findings *found, const char *text, size_t most) 
 }
 
 const char *ks_findings_place(ks_findings *found, const char *file, int64_t line) {
-    const char *name = ks_findings_name(found, ks_base_name(file), 80);
+    char room[KS_FILE_LABEL_SIZE];
+    const char *name = ks_findings_name(found, ks_file_label(file, room), 80);
     return *name ? ks_findings_printf(found, "%s:%" PRId64, name, line) : name;
 }
 

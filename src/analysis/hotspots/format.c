@@ -8,6 +8,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/hotspots/grid.h"
 #include "analysis/hotspots/rows.h"
+#include "cubin/framework.h"
 #include "kernelscope/hotspots.h"
 
 static const double smallest_percent = 0.5; /* of its kernel, for a function or a line to show */
@@ -38,7 +39,8 @@ static ks_phrase tenths(double value) {
 
 static cell position(const char *file, int64_t line) {
     cell result;
-    const char *name = ks_base_name(file);
+    char room[KS_FILE_LABEL_SIZE];
+    const char *name = ks_file_label(file, room);
     if (*name && line > 0)
         snprintf(result.text, CELL_SIZE, "%.200s:%" PRId64, name, line);
     else

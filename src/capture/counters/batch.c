@@ -80,10 +80,18 @@ static ks_status make_pass(ks_batch *batch, ks_counting *counting, const ks_cont
     return status == KS_OK ? ks_profiler_stop(&counting->profiler) : status;
 }
 
+/* Saving memory has just read the eviction's own buffer, and the context may never have evicted.
+ * A first eviction has then been seen to leave part of the program's data in L2. */
+static ks_status evict_beforehand(const ks_batch *batch, const ks_context *context) {
+    return batch->launches[0].evicts ? ks_evictor_launch(&context->evictor, NULL) : KS_OK;
+}
+
 static ks_status make_passes(ks_batch *batch, ks_counting *counting) {
     ks_capture *capture = counting->collector.capture;
     ks_context *context;
     ks_status status = ks_gpus_use_context(&capture->gpus, batch->context, &context);
+    if (status == KS_OK)
+        status = evict_beforehand(batch, context);
     for (size_t group = 0; status == KS_OK && group < capture->plan->group_count; group++) {
         for (size_t pass = 0; status == KS_OK && pass < capture->plan->groups[group].passes; pass++)
             status = make_pass(batch, counting, context, group);

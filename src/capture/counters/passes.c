@@ -12,6 +12,7 @@
 #include "frameworks/libraries.h"
 
 enum {
+    SMALL_CAPACITY = 8,
     USUAL_CAPACITY = 64,
     LONG_RUN_CAPACITY = 256,
     BATCHES_OF_A_LONG_RUN = 12,
@@ -368,6 +369,7 @@ ks_status ks_passes_open(ks_capture *capture, ks_collector **collector) {
         .close = close_passes,
         .serialises = true,
     };
+    bool are_few = capture->launches_of_a_run > 0 && capture->launches_of_a_run <= SMALL_CAPACITY;
     passes *self = malloc(sizeof *self);
     if (!self)
         return ks_out_of_memory();
@@ -375,7 +377,7 @@ ks_status ks_passes_open(ks_capture *capture, ks_collector **collector) {
         .counting = {{&methods, capture}, .device = capture->planned_device},
         .is_single = ks_counters_passes(capture->plan) == 1,
         .by_region = capture->replay_mode == KS_REPLAY_RANGE,
-        .capacity = USUAL_CAPACITY,
+        .capacity = are_few ? SMALL_CAPACITY : USUAL_CAPACITY,
     };
     ks_status status = prime_for_warm_cache(self);
     if (status == KS_OK)
