@@ -16,7 +16,7 @@ struct ks_session {
 
 /* For a tool that knows about how many launches a run makes. Room for counters costs over a
  * millisecond a launch, so knowing that they are few saves time. 0 is unknown. */
-ks_status ks_session_open_for(const ks_session_options *options, size_t launches_of_a_run,
+ks_status ks_session_open_for(const ks_session_options *given, size_t launches_of_a_run,
                               ks_session **session);
 
 /* Writes the settings that say how a profile was measured. */

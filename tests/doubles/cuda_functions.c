@@ -105,9 +105,11 @@ CUresult cuFuncGetModule(CUmodule *module, CUfunction function) {
 
 /* Its failure is an answer, so it isn't counted. */
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
-    *offset = 0;
-    *size = sizeof(kernel_argument);
-    return index == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    /* Of the product's own kernels, only the doctor's is measured. */
+    size_t count = function->from_library ? 2 : 1;
+    *size = function->from_library ? sizeof(int64_t) : sizeof(kernel_argument);
+    *offset = index * *size;
+    return index < count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
