@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_int, c_size_t, c_uint64
-from functools import partial
 from itertools import count
 from pathlib import Path
 from threading import Event
@@ -70,12 +69,14 @@ def test_state_in_a_modules_variable(program):
 
 
 def test_a_first_launch_is_undone_if_its_kernel_turns_out_to_allocate(program):
+    def work():
+        for name in ("advance", "advance_through_the_heap"):
+            program.launch(name, state)
+
     with program.zeros(4) as state:
-        program.launch("advance_through_the_heap", state)  # a context's first makes the heap
-        launch = partial(program.launch, "advance_through_the_heap", state)
-        loads = samples_of(launch, runs=3, metrics=METRICS)[LOADS]
-        assert loads.notna().all() and (loads > 0).all()
-        assert program.int_at(state) == 1 + 3
+        work()  # a context's first call of malloc makes its heap
+        assert (samples_of(work, runs=3, metrics=METRICS)[LOADS] > 0).all()
+        assert program.int_at(state) == 2 * (1 + 3)
 
 
 def test_a_constant_that_changes_between_launches(program):

@@ -46,6 +46,13 @@ def test_kernel_replay_applies_a_kernel_once_a_run(kernels):
         assert kernels.int_at(data) == kernels.int_at(data + SIZE - 4) == 3
 
 
+def test_a_batch_that_starts_the_profiler_finds_l2_cold_from_its_first_launch(kernels):
+    with kernels.zeros(SIZE) as data:
+        work = partial(kernels.increment, data, SIZE)
+        read = samples_of(work, runs=3, warmup=1, metrics=MANY_PASSES)[DRAM_READ]
+    assert read.tolist() == pytest.approx([SIZE] * 3, rel=0.002)
+
+
 @pytest.mark.parametrize("mode", ["function", "range"])
 def test_the_other_modes_apply_it_once_a_pass(kernels, mode):
     with kernels.zeros(SIZE) as data:

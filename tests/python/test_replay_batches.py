@@ -15,26 +15,25 @@ FOUND = dict.fromkeys(TWO_PASSES, "memory")
 
 @pytest.mark.parametrize(("name", "replays"), [("childless", 1), ("parent", 5), ("absent", 5)])
 def test_launches_wait_if_their_first_shows_plain_code(gpu, name, replays):
-    @kernel(runs=5, metrics=TWO_PASSES)
-    def body():
+    @kernel(configs=["first", *[name] * 5], metrics=TWO_PASSES)
+    def body(own):
         with kernelscope.annotate("a"):
-            gpu.launch(name, adds=1, counters=FOUND | {"cubin": CUBIN})
+            gpu.launch(own, adds=1, counters=FOUND | {"cubin": CUBIN})
 
-    assert body().samples()[TWO_PASSES].to_numpy().tolist() == [[run] * 2 for run in range(5)]
-    assert gpu.calls("cuptiCheckpointSave") == replays + 1, "and one for the trial"
-    assert gpu.get("memory") == 5
+    assert body().samples()[TWO_PASSES].to_numpy().tolist() == [[run] * 2 for run in range(6)]
+    assert gpu.get("memory") == 6
+    assert gpu.calls("cuptiCheckpointSave") == 2 + replays, "with the first's, and the trial's"
 
 
-@pytest.mark.parametrize(("warmup", "trials"), [(0, 1), (1, 0)])
-def test_a_single_run_shares_its_passes_too(gpu, warmup, trials):
-    @kernel(configs=[0, 1, 2], warmup=warmup, metrics=TWO_PASSES)
-    def body(_):
+def test_a_warm_up_shows_the_code_and_each_pass_begins_with_an_eviction(gpu):
+    @kernel(warmup=1, runs=2, metrics=TWO_PASSES)
+    def body():
         with kernelscope.annotate("a"):
             gpu.launch("childless", adds=1, counters=FOUND | {"cubin": CUBIN})
 
-    found = body().samples()[TWO_PASSES[0]].tolist()
-    assert found == [warmup + run * (1 + warmup) for run in range(3)]
-    assert gpu.calls("cuptiCheckpointSave") == trials + 1
+    assert body().samples()[TWO_PASSES[0]].tolist() == [1, 2]
+    evict, history = "kernelscope_evict", gpu.history()
+    assert history[history.index("save") + 1 : -1] == [evict, *[evict, "childless"] * 2] * 2
 
 
 def test_a_run_never_rewinds_memory_behind_the_programs_back(run):

@@ -195,7 +195,8 @@ def test_replay_stops_once_several_kernels_make_it_useless(gpu, counts):
     with pytest.raises(RuntimeError) as counted:
         kernel(body, metrics="speed_of_light")(configs=counts)
     assert str(counted.value) == str(timed.value)
-    assert gpu.history().count("save") == counts.index(30) + 2, "one is the first's trial"
+    replayed = counts.index(30) + 1
+    assert gpu.history().count("save") == replayed + (replayed > 1), "a second has a trial too"
     assert gpu.get("memory") == len(counted.value.profile.samples()) == sum(counts)
 
 

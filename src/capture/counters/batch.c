@@ -37,7 +37,7 @@ void ks_batch_withdraw(ks_batch *batch) {
 
 bool ks_batch_is_full(const ks_batch *batch, const ks_profiler *profiler) {
     /* Until the profiler has shown itself to be selective, each eviction may take a range too. */
-    return batch->count >= (profiler->is_selective ? KS_BATCH_RANGES : KS_BATCH_RANGES / 2) ||
+    return batch->count >= (profiler->is_selective ? KS_BATCH_RANGES : KS_BATCH_RANGES / 2 - 1) ||
            batch->history.changed.bytes > batch->budget_bytes;
 }
 
@@ -75,23 +75,20 @@ static ks_status launch_again(ks_batch *batch, size_t position, ks_counting *cou
 static ks_status make_pass(ks_batch *batch, ks_counting *counting, const ks_context *context,
                            size_t group) {
     ks_status status = ks_counting_start(counting, context, group, KS_BATCH_RANGES);
+    /* The first launch's memory is rewound into an evicted L2, as that of the others is. Straight
+     * after the profiler's first start, up to 200 KB of it outlasted the launch's own eviction. */
+    if (status == KS_OK && batch->launches[0].evicts)
+        status = ks_counting_empty_caches(counting, context,
+                                          batch->launches[0].saved.launch.config.hStream);
     for (size_t at = 0; status == KS_OK && at < batch->count; at++)
         status = launch_again(batch, at, counting, context);
     return status == KS_OK ? ks_profiler_stop(&counting->profiler) : status;
-}
-
-/* Saving memory has just read the eviction's own buffer, and the context may never have evicted.
- * A first eviction has then been seen to leave part of the program's data in L2. */
-static ks_status evict_beforehand(const ks_batch *batch, const ks_context *context) {
-    return batch->launches[0].evicts ? ks_evictor_launch(&context->evictor, NULL) : KS_OK;
 }
 
 static ks_status make_passes(ks_batch *batch, ks_counting *counting) {
     ks_capture *capture = counting->collector.capture;
     ks_context *context;
     ks_status status = ks_gpus_use_context(&capture->gpus, batch->context, &context);
-    if (status == KS_OK)
-        status = evict_beforehand(batch, context);
     for (size_t group = 0; status == KS_OK && group < capture->plan->group_count; group++) {
         for (size_t pass = 0; status == KS_OK && pass < capture->plan->groups[group].passes; pass++)
             status = make_pass(batch, counting, context, group);

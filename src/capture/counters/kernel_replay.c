@@ -128,10 +128,12 @@ static ks_status move_batch(replay *self, const ks_context *context) {
     return status == KS_OK ? ks_batch_move_to(&self->batch, context) : status;
 }
 
-/* The checkpoint holds the program's memory and the history's copy of it. */
+/* A first replay at once shows whether the profiler is selective, and so how much a batch holds.
+ * The checkpoint needs room for the program's memory and for the history's copy of it. */
 static bool may_have_trial(const replay *self) {
     size_t bytes = ks_allocations_bytes(&self->batch.allocations, KS_MEMORY_PLAIN);
-    return !self->are_trials_useless && 3 * bytes <= ks_store_room_on_gpu();
+    return self->counting.profiler.has_made_a_pass && !self->are_trials_useless &&
+           3 * bytes <= ks_store_room_on_gpu();
 }
 
 /* Leaves the note unset if the launch can't wait. */

@@ -62,9 +62,6 @@ static void one_pass_keeps_its_place_among_any_number_of_strays(void **state) {
     keep_place_among_strays(false);
 }
 
-/* These kernels show no code, so the first is undone, and all are replayed at once. */
-#define TRIAL(name) "kernelscope_digest save " name " restore "
-
 static void kernel_replay_starts_each_pass_cold_and_applies_the_kernel_once(void **state) {
     (void)state;
     ks_session *session = open_passes(2, KS_REPLAY_KERNEL);
@@ -74,18 +71,18 @@ static void kernel_replay_starts_each_pass_cold_and_applies_the_kernel_once(void
     assert_false(must_repeat(session));
     assert_launches(finish(session), "0:add=10,10");
     assert_int_equal(fake_get("memory"), 1);
-    assert_string_equal(fake_history(),
-                        TRIAL("add") "save restore " EVICT "add restore " EVICT "add");
+    assert_string_equal(fake_history(), "save restore " EVICT "add restore " EVICT "add");
     assert_int_equal(fake_calls("cuModuleLoadData"), 2);
 }
 
-static void only_the_first_replayed_launch_pays_for_a_trial_and_an_extra_restore(void **state) {
+static void only_the_first_replayed_launch_pays_for_an_extra_restore(void **state) {
     (void)state;
     ks_session *session = open_passes(2, KS_REPLAY_KERNEL);
     for (int run = 0; run < 3; run++)
         measure(session, "a", "k", 10);
     ks_profile_free(finish(session));
-    assert_int_equal(fake_calls("cuptiCheckpointRestore"), 2 + 3);
+    assert_int_equal(fake_calls("cuptiCheckpointRestore"),
+                     1 + 3 + 1 /* undoes the second's trial */);
 }
 
 static void kernel_replay_leaves_the_caches_alone_if_asked(void **state) {
@@ -94,7 +91,7 @@ static void kernel_replay_leaves_the_caches_alone_if_asked(void **state) {
         .metrics = metrics, .metric_count = 2, .cache_control = KS_CACHE_NONE});
     measure(session, "a", "k", 10);
     ks_profile_free(finish(session));
-    assert_string_equal(fake_history(), TRIAL("k") "save k restore k");
+    assert_string_equal(fake_history(), "save k restore k");
     assert_int_equal(fake_calls("cuModuleLoadData"), 0);
 }
 
@@ -297,7 +294,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         ON_DOUBLES(one_pass_keeps_its_place_among_any_number_of_strays),
         ON_DOUBLES(kernel_replay_starts_each_pass_cold_and_applies_the_kernel_once),
-        ON_DOUBLES(only_the_first_replayed_launch_pays_for_a_trial_and_an_extra_restore),
+        ON_DOUBLES(only_the_first_replayed_launch_pays_for_an_extra_restore),
         ON_DOUBLES(kernel_replay_leaves_the_caches_alone_if_asked),
         ON_DOUBLES(kernel_replay_refuses_a_collective_and_lets_it_run_once),
         ON_DOUBLES(a_launch_that_the_driver_refuses_shifts_nothing),
