@@ -1,4 +1,4 @@
-"""Pairs in many more forms, which the rules were worked out on."""
+"""Pairs in many more forms, on which the rules were worked out or tried."""
 
 from dataclasses import replace
 
