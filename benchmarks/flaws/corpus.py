@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from more_pairs import MORE_BY_RULE
-from pairs import Array, Pair, Shape
+from pairs import Array, Shape, pair
 
 SMS = 132
 WAVE = 8 * SMS  # the blocks of 256 threads that the GPU holds at once
@@ -25,22 +25,6 @@ def mapping(count: int, dtype: str = "float32", below: int = 1) -> dict[str, Any
 def product(width: int, depth: int, dtype: str, out: str) -> dict[str, Any]:
     factor = Array(width * depth, dtype)
     return {"a": factor, "b": factor, "out": Array(width**2, out), "width": width, "depth": depth}
-
-
-def pair(
-    framework: str,
-    name: str,
-    shape: Shape,
-    mended_shape: Shape | None = None,
-    *,
-    hidden: bool = False,
-    set_aside: bool = False,
-    tolerance: float = 1e-5,
-    **arguments: Any,
-) -> Pair:
-    if "int" in arguments["out"].dtype:
-        tolerance = 0
-    return Pair(name, "", framework, shape, arguments, mended_shape, hidden, tolerance, set_aside)
 
 
 cuda, triton, warp, cublas = (partial(pair, name) for name in ("cuda", "triton", "warp", "cublas"))
@@ -189,4 +173,4 @@ BY_RULE = {
 # fmt: on
 
 BY_RULE = {rule: pairs + MORE_BY_RULE.get(rule, []) for rule, pairs in BY_RULE.items()}
-PAIRS = [replace(pair, rule=rule) for rule, pairs in BY_RULE.items() for pair in pairs]
+PAIRS = [replace(one, rule=rule) for rule, pairs in BY_RULE.items() for one in pairs]

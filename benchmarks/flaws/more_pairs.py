@@ -2,32 +2,18 @@
 
 from functools import partial
 
-from pairs import Array, Pair, Shape
+from pairs import Array, Shape, pair
 
 SMS = 132
 M = 1 << 20
 T = 32 * SMS * 256  # the threads of four waves
 PRIME = 2**31 - 1
 
-
-def pair(
-    file: str,
-    name: str,
-    shape: Shape,
-    mended_shape: Shape | None = None,
-    *,
-    hidden: bool = False,
-    tolerance: float = 1e-5,
-    **arguments: Array | int,
-) -> Pair:
-    framework = "cuda" if file.endswith(".cu") else "triton"
-    return Pair(name, "", framework, shape, arguments, mended_shape, hidden, tolerance, True, file)
-
-
-memory, arithmetic, sharing, triton = (
-    partial(pair, f"more_{name}")
-    for name in ("memory.cu", "arithmetic.cu", "sharing.cu", "triton.py")
+memory, arithmetic, sharing = (
+    partial(pair, "cuda", file=f"more_{name}.cu", set_aside=True)
+    for name in ("memory", "arithmetic", "sharing")
 )
+triton = partial(pair, "triton", file="more_triton.py", set_aside=True)
 
 # fmt: off
 MORE_BY_RULE = {

@@ -66,3 +66,22 @@ class Pair:
 
     def shape_of(self, side: str) -> Shape:
         return self.mended_shape if side == MENDED and self.mended_shape else self.shape
+
+
+def pair(
+    framework: str,
+    name: str,
+    shape: Shape,
+    mended_shape: Shape | None = None,
+    *,
+    hidden: bool = False,
+    set_aside: bool = False,
+    tolerance: float = 1e-5,
+    file: str = "",
+    **arguments: Any,
+) -> Pair:
+    if "int" in arguments["out"].dtype:
+        tolerance = 0
+    return Pair(
+        name, "", framework, shape, arguments, mended_shape, hidden, tolerance, set_aside, file
+    )

@@ -109,19 +109,21 @@ static void renumber(const join *joins, const join *current, char *row) {
     }
 }
 
-static bool belongs_with_samples(const ks_profile *profile, const ks_table *table) {
-    for (size_t at = 0; at < KS_COUNT(beside_samples); at++)
-        if (strcmp(beside_samples[at], table->schema->name) == 0)
+static bool is_among(const ks_table *table, const char *const *names, size_t count) {
+    for (size_t at = 0; at < count; at++)
+        if (strcmp(names[at], table->schema->name) == 0)
             return true;
-    return (const void *)table >= (const void *)&profile->sampling;
+    return false;
+}
+
+static bool belongs_with_samples(const ks_profile *profile, const ks_table *table) {
+    return is_among(table, beside_samples, KS_COUNT(beside_samples)) ||
+           (const void *)table >= (const void *)&profile->sampling;
 }
 
 static bool belongs_with_series(const ks_profile *profile, const ks_table *table) {
     (void)profile;
-    for (size_t at = 0; at < KS_COUNT(of_series); at++)
-        if (strcmp(of_series[at], table->schema->name) == 0)
-            return true;
-    return false;
+    return is_among(table, of_series, KS_COUNT(of_series));
 }
 
 static ks_status merge_table(const join *joins, join *current, bool is_left_out) {

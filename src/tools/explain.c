@@ -54,7 +54,7 @@ static ks_status find_uneven_work(const ks_profile *counted, bool *is_found) {
     ks_status status = ks_profile_explain(counted, &findings);
     *is_found = false;
     for (size_t row = 0; status == KS_OK && row < findings->count; row++) {
-        const char *rule = ks_table_cell(findings, row, ks_table_field(findings, "rule")).text;
+        const char *rule = ks_table_text(findings, row, "rule");
         *is_found |= strcmp(rule, "tail") == 0 || strcmp(rule, "sm-imbalance") == 0;
     }
     ks_table_free(findings);

@@ -46,10 +46,14 @@ static ks_status list_variables(const ks_elf *elf, char **names) {
     return ks_text_finish(&text, names);
 }
 
+static int64_t position_of(const ks_reach *reach, const void *function) {
+    return ks_map_get(&reach->positions, &function, sizeof function);
+}
+
 ks_status ks_reach_learn(ks_reach *reach, CUfunction function, const char *symbol,
                          const CUpti_ModuleResourceData *module) {
     const void *key = function;
-    if (!module->pCubin || ks_map_get(&reach->positions, &key, sizeof key) != KS_NONE)
+    if (!module->pCubin || position_of(reach, function) != KS_NONE)
         return KS_OK;
     ks_elf elf = {0};
     char *names = NULL;
@@ -69,19 +73,18 @@ ks_status ks_reach_learn(ks_reach *reach, CUfunction function, const char *symbo
     return ks_map_put(&reach->positions, &key, sizeof key, (int64_t)reach->variables.count - 1);
 }
 
-static const char *variables_of(const ks_reach *reach, const ks_launch *launch, bool *is_seen) {
-    const void *key = launch->function;
-    int64_t position = ks_map_get(&reach->positions, &key, sizeof key);
-    bool is_known = ks_is_known_by_name(launch->symbol);
-    *is_seen = is_known || position != KS_NONE;
-    return is_known || position == KS_NONE ? "" : reach->variables.items[position];
+/* NULL if its code reaches beyond memory. */
+static const char *variables_of(const ks_reach *reach, const ks_launch *launch) {
+    int64_t position = position_of(reach, launch->function);
+    return position == KS_NONE || ks_is_known_by_name(launch->symbol)
+               ? ""
+               : reach->variables.items[position];
 }
 
 ks_code_reach ks_reach_code_of(const ks_reach *reach, const ks_launch *launch) {
-    bool is_seen;
-    if (!variables_of(reach, launch, &is_seen))
-        return KS_CODE_REACHES_FURTHER;
-    return is_seen ? KS_CODE_PLAIN_MEMORY : KS_CODE_UNSEEN;
+    if (!ks_is_known_by_name(launch->symbol) && position_of(reach, launch->function) == KS_NONE)
+        return KS_CODE_UNSEEN;
+    return variables_of(reach, launch) ? KS_CODE_PLAIN_MEMORY : KS_CODE_REACHES_FURTHER;
 }
 
 /* A name that the driver doesn't know is a literal's, which never changes. */
@@ -127,8 +130,8 @@ ks_status ks_reach_check(const ks_reach *reach, const ks_launch *launch,
                          bool *is_followed) {
     bool may_be_pageable = may_use_pageable_memory(launch);
     *is_followed = true;
-    ks_status status = check_variables(variables_of(reach, launch, &(bool){0}), saved->function,
-                                       allocations, is_followed);
+    ks_status status =
+        check_variables(variables_of(reach, launch), saved->function, allocations, is_followed);
     for (size_t at = 0; status == KS_OK && *is_followed && at < saved->word_count; at++) {
         ks_memory_kind kind;
         status = ks_allocations_add(allocations, saved->words[at], &kind);
