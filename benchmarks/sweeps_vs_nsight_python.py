@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("baseline", help="the PYTHONPATH that holds Nsight Python")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES)[:-1])
     parser.add_argument("--cupti", help="the library that 1.1's CUPTI backend needs preloaded")
-    parser.add_argument("--repeats", type=int, default=1, help="of our runs; the median counts")
+    parser.add_argument("--repeats", type=int, default=1, help="turns of each; medians count")
     options = parser.parse_args()
     environment = {"PYTHONPATH": options.baseline}
     if options.cupti:
@@ -62,15 +62,17 @@ def main() -> None:
 
     subprocess.run(["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader"])
     ours: dict[str, float] = {}
-    theirs: dict[str, float] = {}
     for case in options.cases:
         arguments, baseline, target = CASES[case]
-        ours[case] = statistics.median(wall_seconds(arguments, {}) for _ in range(options.repeats))
-        if baseline not in theirs:
-            theirs[baseline] = wall_seconds(baseline, environment)
+        turns = [
+            (wall_seconds(arguments, {}), wall_seconds(baseline, environment))
+            for _ in range(options.repeats)
+        ]
+        ours[case], theirs = map(statistics.median, zip(*turns, strict=True))
         print(
-            f"{case:15} Kernelscope {ours[case]:7.3f} s  Nsight Python {theirs[baseline]:7.3f} s  "
-            f"{theirs[baseline] / ours[case]:6.1f} times less (target {target})",
+            f"{case:15} Kernelscope {ours[case]:7.3f} s  Nsight Python {theirs:7.3f} s  "
+            f"{theirs / ours[case]:6.1f} times less (target {target}), and "
+            f"{min(other / own for own, other in turns):.1f} in the worst turn",
             flush=True,
         )
     if {"time-10", "time-100"} <= ours.keys():

@@ -150,3 +150,20 @@ def test_an_unmeasured_graph_between_the_launches(program, metrics, mode):
         program.synchronize()
     assert counts.tolist() == [counts.min(), counts.max()] * 2
     assert counts.max() >= counts.min() + 64
+
+
+def test_a_sweep_that_must_fail_stops_counting_and_raises_as_a_timed_one(program):
+    with program.zeros(4) as state:
+
+        def body():
+            with kernelscope.annotate("crowded"):
+                for _ in range(500):
+                    program.launch("advance", state)
+
+        with pytest.raises(RuntimeError, match="More than one") as timed:
+            sweep(body, runs=2)
+        with pytest.raises(RuntimeError) as counted:
+            sweep(body, runs=2, metrics=METRICS)
+        assert program.int_at(state) == 2000
+    assert str(counted.value) == str(timed.value)
+    assert counted.value.profile.samples()[LOADS].notna().tolist() == [True] + [False] * 999

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 import resource
 import threading
 import time
@@ -231,3 +232,20 @@ def test_rank_finds_3_percent_among_100():
     ranking = kernelscope.rank(candidates[0], candidates, check=False)
     print(f"\n{time.perf_counter() - start:.2f} s; target 2.5, a fifth of 100 calls of do_bench")
     assert ranking.best == "37"
+
+
+def test_an_isolated_candidate_that_dies_costs_only_its_row():
+    def chain(steps):
+        def call():
+            from gpu.hard_cases import program  # each process loads its own kernels
+
+            program.chain(steps)
+
+        return call
+
+    candidates = {"dies": lambda: os._exit(1), "shorter": chain(3000)}
+    ranking = kernelscope.rank(chain(4000), candidates, check=False, isolate=True, max_runs=16)
+    assert [(row.name, row.verdict) for row in ranking.rows] == [
+        ("shorter", "faster"),
+        ("dies", "refused"),
+    ]

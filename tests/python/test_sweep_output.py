@@ -164,3 +164,25 @@ def test_the_environment_may_select_the_tool():
     assert doubles.run(code, NSPY_NCU_INIT_AT_IMPORT="1").stdout == "True\n"
     with pytest.raises(ValueError, match="Invalid tool"):
         nsight.activate("nsys")
+
+
+@pytest.mark.parametrize("has_pandas", [True, False])
+def test_a_first_sweep_gets_its_frame_ready_only_beside_pandas(has_pandas):
+    finished = doubles.run(f"""
+        import sys, threading
+        {"import pandas" if has_pandas else ""}
+        import nsight
+
+        @nsight.analyze.kernel(output="quiet")
+        def body():
+            print("kernelscope.frames.processed" in sys.modules, threading.active_count())
+            with nsight.annotate("a"):
+                gpu.launch()
+
+        body()
+        print("pandas" in sys.modules)
+    """)
+    assert (finished.stdout.split(), finished.stderr) == (
+        [f"{has_pandas}", "1", f"{has_pandas}"],
+        "",
+    )
