@@ -115,6 +115,10 @@ KS_API ks_status ks_session_finish(ks_session *session, ks_profile **profile);
 KS_API void ks_mark_begin(const char *name);
 KS_API void ks_mark_end(void);
 
+/* Loads and starts CUPTI, which otherwise takes about 15 ms of the first session. It is for a
+ * caller whose other threads have work to do meanwhile. */
+KS_API ks_status ks_prepare(void);
+
 /* Takes CUPTI out of the process, which removes its last cost from launches. This ends any other
  * CUPTI client's recording too, and no other thread may be inside CUDA meanwhile. The next session
  * attaches again. */

@@ -197,6 +197,18 @@ ks_status ks_attach(const ks_attach_options *options) {
     return status;
 }
 
+ks_status ks_prepare(void) {
+    ks_status status = claim(false);
+    if (status != KS_OK)
+        return status;
+    status = load_libraries();
+    /* If another has subscribed, CUPTI has started already. */
+    if (status == KS_OK && try_subscribing((char[NAME_SIZE]){0}) == CUPTI_SUCCESS)
+        ks_cupti.cuptiUnsubscribe(subscriber);
+    claimed = false;
+    return status;
+}
+
 static ks_status set_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool is_on) {
     return ks_cupti_check(ks_cupti.cuptiEnableCallback(is_on, subscriber, domain, id),
                           "listen to the driver");

@@ -13,6 +13,7 @@ from typing import Any
 from kernelscope._native.library import checked
 from kernelscope.exceptions import BusyError
 
+_prepare = checked("ks_prepare")
 _detach = checked("ks_detach")
 
 # Proton numbers its sessions from 0, and can't list them. Asking about one takes 5 us.
@@ -116,6 +117,12 @@ def may_take_over_cupti() -> bool:
     """Whether a subscriber, if there is one, can only be PyTorch's idle profiler."""
     _refuse_beside_pytorch()
     return "torch.autograd.profiler" in sys.modules and _other_subscriber() is None
+
+
+def prepare() -> None:
+    """Starts CUPTI ahead of a first measurement. Other threads run meanwhile."""
+    _refuse_beside_pytorch()
+    _prepare()
 
 
 def detach() -> None:

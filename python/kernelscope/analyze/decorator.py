@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from kernelscope._base import checks
+from kernelscope.analyze.start_up import start_up
 from kernelscope.exceptions import ProfilerException
 from kernelscope.profile import Profile
 from kernelscope.sweep import options
 from kernelscope.sweep.collectors import parse_collectors, refuse_parameter_names
 from kernelscope.sweep.configs import ConfigSource, Parameters
-from kernelscope.sweep.options import Method, Options, Treatment
+from kernelscope.sweep.options import Method, Options, Placement, Treatment
 from kernelscope.thermovision import ThermalController
 from kernelscope.utils import VerbosityLevel
 
@@ -45,6 +46,8 @@ def _wrap(function: Callable[..., Any], decorated: Iterable[Any] | None, chosen:
                 "the order of the function's parameters."
             )
         listed = source.for_call(args, configs)
+        if chosen.placement == Placement():
+            start_up()
         from kernelscope.analyze.call import run_sweep
 
         return run_sweep(function, parameters, listed, chosen, next(call_numbers))

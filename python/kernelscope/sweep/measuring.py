@@ -1,7 +1,6 @@
 """Runs a function's configs in this process, under one session."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
@@ -10,7 +9,6 @@ from kernelscope._base.errors import warn
 from kernelscope._native.profile import Tables
 from kernelscope._native.session import Session
 from kernelscope.annotation import Run
-from kernelscope.frames.preloading import preloading_frames
 from kernelscope.info_collector import CollectionScope
 from kernelscope.sweep.collecting import Collection
 from kernelscope.sweep.configs import Arguments, Parameters
@@ -156,7 +154,7 @@ def measure(job: Job, configs: Sequence[Config], watcher: Watcher) -> tuple[Tabl
 
 def _measure(job: Job, configs: Sequence[Config], watcher: Watcher) -> tuple[Tables, list[object]]:
     method = job.method
-    session = Session(
+    with Session(
         metrics=method.metrics,
         ignored_kernels=method.ignored_kernels,
         cache_control=method.cache_control or "all",
@@ -166,10 +164,7 @@ def _measure(job: Job, configs: Sequence[Config], watcher: Watcher) -> tuple[Tab
         idle_processes=job.idle_processes,
         one_kernel=job.one_kernel,
         sample_interval_ns=method.sample_interval_ns or 0,
-    )
-    with ExitStack() as stack:
-        with preloading_frames():  # attaching to CUPTI takes 20 ms, without the GIL
-            stack.enter_context(session)
+    ) as session:
         measurement = _Measurement(job, session, watcher)
         measurement.collection.collect(CollectionScope.ONCE)
         for config in configs:

@@ -222,6 +222,7 @@ static void a_call_out_of_order_is_refused_and_harms_nothing(void **state) {
     assert_fails(ks_session_finish(session, &profile), KS_ERROR_STATE, "still open");
     assert_fails(ks_session_open(NULL, &second), KS_ERROR_BUSY, "Another Kernelscope");
     assert_fails(ks_detach(), KS_ERROR_BUSY, "Another Kernelscope");
+    assert_fails(ks_prepare(), KS_ERROR_BUSY, "Another Kernelscope");
     launch("k", 10);
     assert_ok(ks_session_end_region(session));
     assert_ok(ks_session_finish(session, &profile));
@@ -309,6 +310,15 @@ static void a_clock_that_another_profiler_left_is_replaced_each_time(void **stat
     assert_int_equal(fake_calls("cuptiFinalize"), 0);
     assert_ok(ks_detach());
     assert_int_equal(fake_calls("cuptiFinalize"), 1);
+}
+
+static void preparing_leaves_cupti_free(void **state) {
+    (void)state;
+    assert_ok(ks_prepare());
+    assert_int_equal(fake_calls("cuptiUnsubscribe"), 1);
+    ks_session *session = open_session((ks_session_options){0});
+    measure(session, "a", "k", 10);
+    assert_launches(finish(session), "0:k=10");
 }
 
 static void our_own_clock_is_registered_only_once(void **state) {
@@ -406,6 +416,7 @@ int main(void) {
         ON_DOUBLES(a_kernel_that_faults_is_named_as_the_cause),
         ON_DOUBLES(another_profiler_is_displaced_only_on_request),
         ON_DOUBLES(a_clock_that_another_profiler_left_is_replaced_each_time),
+        ON_DOUBLES(preparing_leaves_cupti_free),
         ON_DOUBLES(our_own_clock_is_registered_only_once),
         ON_DOUBLES(a_forked_child_makes_no_cupti_call),
         ON_DOUBLES(launches_count_from_every_thread),
