@@ -377,6 +377,11 @@ def test_explain_keeps_its_score_on_the_varied_pairs(tmp_path):
     assert {one.name for one in scores} == {pair.name for pair in varied.PAIRS}
     assert sum(one.is_right for one in scores) >= 0.9 * len(scores)
     assert np.median(score.errors_of(scores)) <= 7
+    far_off = {one.name for one in scores if abs(one.promised_pct - one.measured_pct) > 25}
+    assert far_off <= {
+        *("costly_last", "spare_tiles", "split_index", "spread_tree"),  # mended only in part
+        *("cubic_gelu", "long_lists"),  # mending also removes another flaw
+    }
 
 
 def test_each_varied_pair_in_cuda_has_both_its_kernels():

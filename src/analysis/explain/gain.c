@@ -31,7 +31,8 @@ static double overlap(double units, double waits) {
 
 /* Loads are parts of the time between the launch's start and its end. */
 typedef struct units {
-    double highest, relief; /* now, and the part of that unit's work that the fix removes */
+    ks_gpu_unit busiest; /* before the fix, as is its load */
+    double highest;
     double left[KS_UNIT_COUNT];
 } units;
 
@@ -41,18 +42,21 @@ static units units_after(const ks_kernel_facts *kernel, const ks_fix *fix, doubl
     for (ks_gpu_unit unit = 0; unit < KS_UNIT_COUNT; unit++) {
         double load = part(ks_crowded_load(kernel, unit) / running);
         load = unit == KS_UNIT_L2 ? pow(load, l2_batching) : load;
-        double removed = part(fix->removed[unit]);
-        after.left[unit] = load * (1 - removed) / (ks_is_in_sm(unit) ? spread : 1);
-        after.relief = load > after.highest ? removed : after.relief;
+        after.left[unit] = load * (1 - part(fix->removed[unit])) / (ks_is_in_sm(unit) ? spread : 1);
+        after.busiest = load > after.highest ? unit : after.busiest;
         after.highest = fmax(after.highest, load);
     }
     return after;
 }
 
-/* Warps also queue for a busy unit in states that don't show it, and those shrink with its load. */
-static double kept_warp_time(const units *after, const ks_fix *fix) {
+/* Warps also queue for a busy unit in states that don't show it, and those shrink with its load. So
+ * does the memory's backlog, which holds up sound accesses too. */
+static double kept_warp_time(const ks_kernel_facts *kernel, const units *after, const ks_fix *fix) {
     double queued = part((after->highest - first_queues) / (KS_ROOF - first_queues));
-    return fmin(1 - part(fix->warp_time), 1 - queued * after->relief) / fmax(fix->more_warps, 1);
+    if (!ks_is_in_sm(after->busiest) || after->busiest == KS_UNIT_L1)
+        queued = fmax(queued, part(kernel->work.backlog));
+    double spared = queued * part(fix->removed[after->busiest]);
+    return (1 - fmax(part(fix->warp_time), spared)) / fmax(fix->more_warps, 1);
 }
 
 /* A full unit hides how long the waits would be alone, but not the fixed latencies among them. */
@@ -60,7 +64,7 @@ static double waits_after(const ks_kernel_facts *kernel, const units *after, con
     double now = pow(1 - pow(after->highest, overlap_order), 1 / overlap_order);
     double fixed =
         kernel->work.unqueued * (1 - part(fix->removed[KS_UNIT_ISSUE])) / fmax(fix->more_warps, 1);
-    double kept = kept_warp_time(after, fix);
+    double kept = kept_warp_time(kernel, after, fix);
     return fmax(kept * now, fmin(fixed, kept));
 }
 
@@ -71,7 +75,7 @@ ks_gain ks_gain_estimate(const ks_kernel_facts *kernel, const ks_fix *fix) {
     units after = units_after(kernel, fix, running);
     double busiest = ks_highest_load(after.left), waits = waits_after(kernel, &after, fix);
     double best = fmax(busiest, waits);
-    double worst = overlap(busiest / KS_ROOF, pow(kept_warp_time(&after, fix), bad_luck));
+    double worst = overlap(busiest / KS_ROOF, pow(kept_warp_time(kernel, &after, fix), bad_luck));
     double lucky =
         fmax(pow(best, luck), ks_unit_attainable(KS_UNIT_DRAM) * after.left[KS_UNIT_DRAM]);
     ks_gain gain = {1 / (launch + running * overlap(busiest, waits)),

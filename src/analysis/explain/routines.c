@@ -17,7 +17,7 @@ enum {
 typedef struct signs {
     int32_t terms[LEAST_TERMS]; /* the first different constants that it adds to products */
     int term_count;
-    double executed_terms, conversions;
+    double executed_terms, conversions, branches;
     bool has_short_routine, has_logic;
 } signs;
 
@@ -45,6 +45,7 @@ static void read_signs(const ks_listing *listing, size_t at, const ks_instructio
                                own->operation == KS_OP_DIVISION_CHECK ||
                                calls_slow_path(listing, entry);
     line->conversions += own->operation == KS_OP_FLOAT_TO_INTEGER ? own->work.executed : 0;
+    line->branches += own->is_conditional_branch ? own->work.executed : 0;
     line->has_logic |= entry->operands.role == KS_ROLE_BITS;
     if (entry->operands.role != KS_ROLE_LOAD && entry->operands.role != KS_ROLE_STORE &&
         entry->operands.role != KS_ROLE_SWAP && entry->operands.constant)
@@ -53,7 +54,9 @@ static void read_signs(const ks_listing *listing, size_t at, const ks_instructio
 
 static void judge(ks_line_work *line, const signs *seen) {
     bool has_polynomial = seen->term_count == LEAST_TERMS && (seen->has_logic || line->converts);
-    double length = seen->has_short_routine ? SHORT_ROUTINE * line->special : 0;
+    /* Each has one branch, to its slow path. More are the cases of a longer one, such as fmodf. */
+    double cases = fmax(seen->branches - (line->special - seen->conversions), 0);
+    double length = seen->has_short_routine ? SHORT_ROUTINE * (line->special + cases) : 0;
     if (has_polynomial)
         length += FOR_EACH_TERM * seen->executed_terms + RANGE_REDUCTION * seen->conversions;
     line->has_accurate_routine = length > 0 && !line->divides_integers;

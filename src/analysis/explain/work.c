@@ -235,6 +235,22 @@ static double held_up_share(const ks_cost *total) {
     return fmin(total->samples[KS_STALL_BARRIER], waits / 2) / fmax(ks_cost_samples(total), 1);
 }
 
+/* An issue takes one cycle, so the samples of issues say how many cycles the others stand for. */
+static double backlog_share(const ks_kernel_work *kernel, const ks_cost *total) {
+    const double idle_latency = 600; /* of DRAM, in cycles */
+    double issuing = total->samples[KS_STALL_SELECTED] / ks_cost_samples(total), backlog = 0;
+    for (size_t at = 0; at < kernel->instructions.count; at++) {
+        const ks_instruction_work *own = &kernel->instructions.items[at];
+        double waits = own->work.executed / fmax((double)own->use.in_flight, 1);
+        if (own->operation == KS_OP_GLOBAL_STORE)
+            backlog += own->work.time;
+        else if (ks_loads_from_afar(own->operation) || own->operation == KS_OP_GLOBAL_ATOMIC)
+            backlog +=
+                fmax(own->work.time - idle_latency * issuing * waits / kernel->total.executed, 0);
+    }
+    return backlog;
+}
+
 static void add_up(ks_kernel_work *kernel) {
     for (size_t at = 0; at < kernel->instructions.count; at++) {
         ks_instruction_work *own = &kernel->instructions.items[at];
@@ -300,7 +316,10 @@ ks_status ks_kernel_work_build(ks_kernel_work *kernel, const ks_analysis *analys
     kernel->warps = kernel->is_counted ? kernel->instructions.items->work.executed : counted.warps;
     add_up(kernel);
     status = ks_routines_find(kernel, listing);
-    return status == KS_OK ? ks_dataflow_trace(kernel, listing) : status;
+    if (status == KS_OK)
+        status = ks_dataflow_trace(kernel, listing);
+    kernel->backlog = backlog_share(kernel, &listing->total);
+    return status;
 }
 
 void ks_kernel_work_clear(ks_kernel_work *kernel) {

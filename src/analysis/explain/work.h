@@ -74,6 +74,7 @@ typedef struct ks_kernel_work {
     double unqueued; /* the part that goes to issuing and to fixed latencies, whatever the load */
     /* The part that goes to barriers only because memory answers some warps later than others. */
     double held_up;
+    double backlog; /* the part by which global accesses take longer than an idle memory would */
     bool uses_tensor_cores; /* which their load doesn't show, as arithmetic on halves adds to it */
     bool uses_tma;
     bool is_sampled; /* otherwise no time is known, and each instruction counts as executed once */
