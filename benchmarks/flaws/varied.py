@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import applications
+import models
 from corpus import FOUR_WAVES, ONE_WAVE, SMS, WAVE, N, T, cuda, mapping, product, triton
 from pairs import KERNELS, Array, Shape
 
@@ -203,7 +204,7 @@ def file_of(name: str) -> str:
 
 PAIRS = [
     replace(pair, rule=rule, file=file_of(pair.name))
-    for by_rule in (BY_RULE, applications.BY_RULE)
+    for by_rule in (BY_RULE, applications.BY_RULE, models.BY_RULE)
     for rule, pairs in by_rule.items()
     for pair in pairs
 ]
