@@ -259,7 +259,7 @@ void ks_rule_no_tensor_cores(const ks_facts *facts, ks_findings *found) {
         culprits.whole.threads < KS_SECTOR_BYTES * kernel->l2_sectors / 2 ||
         !(culprits.whole.threads >= least_for_a_byte * kernel->dram_bytes))
         return;
-    ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits), .standing = KS_SCARCITY};
+    ks_flaw flaw = {&culprits, ks_fix_of(kernel, &culprits), .standing = KS_WAITING};
     ks_fix_extend(&flaw.fix, kernel, &feeders);
     flaw.fix.removed[KS_UNIT_FP32] = 1 - 1 / tensor_advantage;
     /* A kernel that has tiles in registers already has little left to spare. Conflicts and strides

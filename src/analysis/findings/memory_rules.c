@@ -20,19 +20,23 @@ static double spared_at_level(double share, double needed, double sectors) {
     return needed > 1.5 * sectors ? share : fmin(share, 1 - needed / sectors);
 }
 
+static double busy_l1_cycles(const ks_kernel_facts *kernel) {
+    return kernel->loads[KS_UNIT_L1] * ks_kernel_metric(kernel, KS_MOST_SM_CYCLES) *
+           kernel->sm_count;
+}
+
 /* Sectors of different cache lines may take a cycle each. So this compares the cycles that L1 was
  * busy with those that would do, and half as many again for filling it. */
 static double unneeded_l1_share(const ks_kernel_facts *kernel, const ks_culprits *culprits) {
     double needed = kernel->work.total.l1_cycles - culprits->wasted.l1_cycles;
-    double busy =
-        kernel->loads[KS_UNIT_L1] * ks_kernel_metric(kernel, KS_MOST_SM_CYCLES) * kernel->sm_count;
-    return 1 - 1.5 * needed / busy;
+    return 1 - 1.5 * needed / busy_l1_cycles(kernel);
 }
 
 /* L2 spends about as long on a lone sector as on a whole line. But it keeps up with DRAM on whole
- * lines, so once the waste no longer reaches it, it takes no longer for them than DRAM would. */
+ * lines, so once neither waste nor lone sectors reach it, it takes no longer than DRAM would. */
 static double unneeded_l2_share(const ks_kernel_facts *kernel, double needed_sectors) {
-    if (ks_excess(kernel->l2_sectors, needed_sectors) == 0)
+    bool come_alone = busy_l1_cycles(kernel) >= 2 * kernel->work.total.l1_cycles;
+    if (!come_alone && ks_excess(kernel->l2_sectors, needed_sectors) == 0)
         return 0;
     double needed = needed_sectors * KS_SECTOR_BYTES / kernel->dram_bytes;
     return 1 - needed * kernel->loads[KS_UNIT_DRAM] / kernel->loads[KS_UNIT_L2];

@@ -234,14 +234,23 @@ static const struct {
       .cutile = "Use smaller tiles, or pass a higher `occupancy` to ct.kernel."}},
 };
 
-/* Kernels for tensor cores or TMA are built to hide latency with few warps. */
+/* Kernels for tensor cores or TMA are built to hide latency with few warps. But one that leaves
+ * each scheduler a single warp, and every unit half idle, can use a second. */
+static double most_useful_warps(const ks_kernel_facts *kernel) {
+    const double much_tensor_work = 0.1, half_idle = 0.5;
+    if (!(kernel->loads[KS_UNIT_TENSOR] >= much_tensor_work) && !kernel->work.uses_tma)
+        return INFINITY;
+    double at_once = kernel->work.warps / ks_kernel_metric(kernel, KS_WAVES) / kernel->sm_count;
+    return round(at_once) <= KS_SCHEDULERS && ks_highest_load(kernel->loads) < half_idle ? 2 : 1;
+}
+
 void ks_rule_occupancy(const ks_facts *facts, ks_findings *found) {
-    const double low = 0.5, nearly_full = 0.9, much_tensor_work = 0.1;
+    const double low = 0.5, nearly_full = 0.9;
     const ks_kernel_facts *kernel = facts->kernel;
     double occupancy = ks_kernel_metric(kernel, KS_MOST_OCCUPANCY_PERCENT) / 100;
     double waves = ks_kernel_metric(kernel, KS_WAVES);
     if (!(occupancy > 0 && occupancy <= low && waves > nearly_full) ||
-        kernel->loads[KS_UNIT_TENSOR] >= much_tensor_work || kernel->work.uses_tma)
+        most_useful_warps(kernel) == 1)
         return;
     size_t scarcest = KS_COUNT(resources);
     double fewest_blocks = ks_kernel_metric(kernel, KS_OCCUPANCY_LIMIT("warps"));
@@ -252,8 +261,10 @@ void ks_rule_occupancy(const ks_facts *facts, ks_findings *found) {
     }
     if (scarcest == KS_COUNT(resources))
         return;
+    /* Tensor cores would need few warps, so more warps are no cause to put before them. */
+    bool lacks_tensor_cores = ks_speedup_found(found, "no-tensor-cores") > 1;
     ks_flaw flaw = {.advice = resources[scarcest].advice,
-                    .standing = KS_SCARCITY,
+                    .standing = lacks_tensor_cores ? KS_WAITING : KS_SCARCITY,
                     .is_slight = occupancy > low / 2};
     if (strcmp(resources[scarcest].metric, KS_OCCUPANCY_LIMIT("shared_mem")) == 0)
         flaw.place = ks_line_with(kernel, found, "__shared__");
@@ -261,7 +272,7 @@ void ks_rule_occupancy(const ks_facts *facts, ks_findings *found) {
     double achieved = scarcest == 0 ? ks_kernel_metric(kernel, KS_OCCUPANCY_PERCENT) / 100 : NAN;
     flaw.fix.more_warps =
         fmin(fmin(1 / fmin(achieved, occupancy), can_be_split(kernel) ? INFINITY : waves),
-             resources[scarcest].most_gain);
+             fmin(resources[scarcest].most_gain, most_useful_warps(kernel)));
     flaw.evidence =
         ks_findings_printf(found, "%s room for only %s of the warps that an SM can hold.",
                            resources[scarcest].name, ks_phrase_part(occupancy).text);
