@@ -225,8 +225,9 @@ static ks_status join_samples(ks_profile *profile, const ks_profile *sampled,
         status = ks_profile_add_samples(joined, sampled);
     if (status == KS_OK)
         status = ks_profile_warn(joined, KS_NONE, KS_WARNING_TIMES_APART,
-                                 "The hotspots' times were kept apart. Launches and their times "
-                                 "are those of the counters, and the hotspots show their own.");
+                                 "Only the launches that have counters are listed, and the "
+                                 "hotspots' times were kept apart. Take each kernel's share of "
+                                 "the program from the hotspots.");
     if (status == KS_OK) {
         ks_profile former = *profile;
         *profile = *joined;

@@ -149,6 +149,13 @@ ks_status ks_profile_metric_values(const ks_profile *profile, int64_t metric, do
     return KS_OK;
 }
 
+bool ks_profile_has_warning(const ks_profile *profile, const char *kind) {
+    for (size_t row = 0; row < profile->warnings.count; row++)
+        if (strcmp(profile->warnings.rows[row].kind, kind) == 0)
+            return true;
+    return false;
+}
+
 ks_status ks_profile_warn(ks_profile *profile, int64_t region, const char *kind, const char *format,
                           ...) {
     char message[KS_MESSAGE_SIZE];

@@ -42,6 +42,8 @@ int64_t ks_profile_find_metric(const ks_profile *profile, const char *name);
 
 bool ks_region_failed(const ks_profile *profile, int64_t region);
 
+bool ks_profile_has_warning(const ks_profile *profile, const char *kind);
+
 /* Adds a warning, unless the same one is there already. `region` may be KS_NONE. */
 ks_status ks_profile_warn(ks_profile *profile, int64_t region, const char *kind, const char *format,
                           ...) KS_PRINTF(4);

@@ -35,6 +35,15 @@ static ks_status measure_metrics(const job *self, const char *const *metrics, si
     return ks_user_work_measure(&self->workload, options, false, 1, profile);
 }
 
+/* A session's advice may be another replay mode, which an explanation doesn't have. */
+static ks_status warn_of_no_counters(ks_profile *profile, const char *reason) {
+    const char *stop = strstr(reason, "replay_mode") ? strstr(reason, ". ") : NULL;
+    return ks_profile_warn(
+        profile, KS_NONE, "no_counters", "No counters were read. %.*s%s",
+        (int)(stop ? (size_t)(stop - reason) : strlen(reason)), reason,
+        stop ? ". For counters, launch the same kernels each time, and not in a graph." : "");
+}
+
 static ks_status count(job *self, ks_profile **profile) {
     static const char *const counters[] = {"explain"};
     static const char *const launch_alone[] = {KS_DURATION_METRIC, KS_LAUNCH_FIGURES};
@@ -42,8 +51,7 @@ static ks_status count(job *self, ks_profile **profile) {
         measure_metrics(self, counters, KS_COUNT(counters), KS_REPLAY_FUNCTION, profile);
     if (!is_refusal(status))
         return status;
-    status = ks_profile_warn(self->timed, KS_NONE, "no_counters", "No counters were read. %s",
-                             ks_last_error());
+    status = warn_of_no_counters(self->timed, ks_last_error());
     return status == KS_OK ? measure_metrics(self, launch_alone, KS_COUNT(launch_alone),
                                              KS_REPLAY_FUNCTION, profile)
                            : status;

@@ -7,6 +7,7 @@
 #include "base/phrase.h"
 #include "capture/injection/shapes.h"
 #include "capture/sampling/choice.h"
+#include "frameworks/functors.h"
 #include "kernelscope/explain.h"
 
 enum {
@@ -100,11 +101,19 @@ static double sum_ns(const candidate *first, size_t count) {
     return ns;
 }
 
+static void add_name(ks_text *list, const char *before, const ks_kernel *kernel) {
+    size_t length;
+    const char *functor = ks_find_functor(kernel->full_name, &length);
+    ks_text_printf(list, "%s%.100s", before, kernel->name);
+    if (functor)
+        ks_text_printf(list, "<%.*s>", (int)length, functor);
+}
+
 static ks_status warn_of_rest(ks_profile *profile, const candidate *rest, size_t count,
                               double all_ns) {
     ks_text list = {0};
     for (size_t at = 0; at < count && at < MOST_NAMED; at++)
-        ks_text_printf(&list, "%s%.100s", at ? ", " : "", rest[at].kernel->name);
+        add_name(&list, at ? ", " : "", rest[at].kernel);
     if (count > MOST_NAMED)
         ks_text_printf(&list, " and %zu more", count - MOST_NAMED);
     char *names;
@@ -112,8 +121,8 @@ static ks_status warn_of_rest(ks_profile *profile, const candidate *rest, size_t
     if (status == KS_OK)
         status = ks_profile_warn(
             profile, KS_NONE, "left_out",
-            "Kernels with %s of the time were not looked at closely: %s. Choose one by "
-            "its name to see it.",
+            "Kernels with %s of the time were not looked at closely: %s. To see one, "
+            "measure again and choose it by name.",
             ks_phrase_percent(100 * sum_ns(rest, count) / all_ns).text, names);
     free(names);
     return status;

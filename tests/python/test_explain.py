@@ -53,6 +53,7 @@ def test_it_takes_the_kernels_with_most_of_the_time_and_names_the_rest(gpu):
     assert list(explained.profile.hotspots().kernels().Kernel) == ["major", "next"]
     assert "5.0% of the time were not looked at closely: minor, last." in str(explained)
     assert list(kernelscope.explain(work, "last").profile.samples().Kernel) == ["last"]
+    assert "largest-kernel" not in set(explained.profile.findings().Rule), "it lacks some kernels"
     with pytest.raises(ValueError, match=r"No kernel matches 'absent'.*major, next, minor, last"):
         kernelscope.explain(work, "absent")
 
@@ -71,6 +72,11 @@ def test_without_permission_it_reads_the_code_and_the_launch(gpu, tmp_path):
     explained.report(tmp_path / "page.html")
 
 
+def test_a_profile_of_times_says_how_to_get_the_rest():
+    text = str(kernelscope.load(CUBINS.parent / "tutorial/before.json").explain())
+    assert "No flaw shows in what was measured" in text and "explain -- COMMAND" in text
+
+
 def test_without_samples_the_rare_path_of_sinf_is_no_flaw(gpu):
     gpu.fail("cuptiProfilerInitialize", NOT_PERMITTED)
     found = kernelscope.explain(launcher(gpu, "wave", cubin="flawed", grid=132 * 800)).findings()
@@ -82,6 +88,7 @@ def test_a_graph_gets_samples_and_the_reason_for_no_counters(gpu):
     assert explained.profile.hotspots().kernels().Samples.item() > 0
     assert explained.findings().Rule[0] == "small-grid"
     assert "No counters were read. Counters can't be read for each kernel" in str(explained)
+    assert "not in a graph" in str(explained) and "replay_mode" not in str(explained)
 
 
 def test_bad_calls_are_refused_and_the_works_error_is_its_own(gpu):
@@ -181,6 +188,7 @@ def test_a_command_counts_each_instance_of_a_template_in_its_main_shape(tmp_path
         ("gpu.launch_graph(Kernel('a', 500_000))", 0, 2, "CUDA graphs are left out"),
         ("gpu.fail('cuptiPCSamplingEnable', 35); gpu.launch('a')", 0, 1, "SYS_ADMIN"),
         ("pass", 2, 1, "no kernel was recorded"),
+        ("sys.exit(3)", 3, 1, "Mend its failure first"),
     ],
 )
 def test_a_command_that_gives_less_says_why(code, exit_code, runs, words):
@@ -193,7 +201,7 @@ def test_a_missing_program_is_named():
     """In a process of its own, as starting a command leaves signals blocked."""
     command = [sys.executable, "-m", "kernelscope", "explain", "--", "no-such-program"]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert ended.returncode == 2 and "no-such-program" in ended.stderr
+    assert ended.returncode == 127 and "Can't run 'no-such-program'" in ended.stderr
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def test_a_kernel_without_flaws_gets_no_promise():
     assert flaws(made).empty
     assert str(made.explain()).splitlines() == [
         "step  k.cu:1  1.00 ms, limited by instruction issue",
-        "No rule found a flaw in it.",
+        "No flaw shows in what was measured.",
     ]
 
 

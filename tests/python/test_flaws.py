@@ -384,6 +384,17 @@ def test_explain_keeps_its_score_on_the_varied_pairs(tmp_path):
     }
 
 
+@pytest.mark.parametrize(
+    ("pair", "words"),
+    [("third_wave", "Follow them together"), ("ieee_matmul", "along the summed axis")],
+)
+def test_advice_fits_the_code_and_is_the_only_verdict(tmp_path, pair, words):
+    shutil.unpack_archive(importlib.import_module("score").RECORDED, tmp_path)
+    profile = kernelscope.load(tmp_path / "open" / pair / "mended.explained.json")
+    assert words in profile.explain().findings().Advice[0]
+    assert not profile.findings().Rule.str.endswith("-bound").any()
+
+
 def test_each_varied_pair_in_cuda_has_both_its_kernels():
     cuda_cubin()
     image = cuda_code.compile_all(90, KERNELS / "varied").read_bytes()

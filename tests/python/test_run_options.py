@@ -87,8 +87,14 @@ def test_a_bad_choice_is_refused_before_the_program_runs(run, options, message):
 
 def test_a_program_that_fails_is_not_run_again_for_its_slowest(run):
     result = run("--slowest=1", *python("gpu.launch(); print('ran'); sys.exit(3)"))
-    assert (result.code, result.output) == (2, "ran\n")
+    assert (result.code, result.output) == (3, "ran\n")
     assert "ended with 3" in result.summary
+
+
+def test_a_chosen_graph_that_has_no_counters_was_still_chosen(run):
+    code = "gpu.launch('gemm'); gpu.launch_graph(Kernel('node'))"
+    summary = run("-k", "node", "--metrics", "dram__bytes_read.sum", *python(code)).summary
+    assert "graphs are left out" in summary and "chose none" not in summary
 
 
 def test_choosing_nothing_lists_what_ran(run):

@@ -117,6 +117,14 @@ def test_findings_leave_out_a_warm_up_that_loaded_or_allocated():
     assert host_gap(cause="module", function="first launch") == (pytest.approx(79, 0.03), False)
 
 
+def test_findings_keep_a_long_ending():
+    launches = STEP * 6 + [Launch("evaluate", 10)._replace(host_us=100_000)]
+    profile = program(launches, first_call={"cause": "module", "function": "cuModuleLoad"})
+    found = profile.findings().query("Rule == 'host-gap'").iloc[0]
+    assert found.Speedup == pytest.approx(21, 0.03)
+    assert "of the time after the warm-up" in found.Evidence
+
+
 def test_a_product_of_two_kernels_is_one_call():
     profile = program([GEMM, GEMM._replace(kernel="splitKreduce", us=100, flops=0)] * 2)
     (row,) = profile.to_dict()["matmuls"]

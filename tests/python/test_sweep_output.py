@@ -186,3 +186,17 @@ def test_a_first_sweep_gets_its_frame_ready_only_beside_pandas(has_pandas):
         [f"{has_pandas}", "1", f"{has_pandas}"],
         "",
     )
+
+
+def test_a_first_sweep_works_as_python_shuts_down():
+    finished = doubles.run("""
+        import atexit, nsight, pandas
+
+        @nsight.analyze.kernel(output="quiet")
+        def body():
+            with nsight.annotate("a"):
+                gpu.launch("k", 7)
+
+        atexit.register(lambda: print(body().to_dataframe().AvgValue.item()))
+    """)
+    assert (finished.stdout, finished.stderr) == ("7.0\n", "")

@@ -142,6 +142,23 @@ def test_a_chain_of_tiny_kernels_is_launch_bound():
     assert story.saved_pct() == {("launch-bound", 7): 70}
 
 
+def test_no_graph_would_span_a_wait():
+    story = Story(20_000)
+    for at in range(0, 20_000, 200):
+        story.kernel(at, at + 5, at + 100, line=7)
+        story.call("sync", at + 6, at + 101, line=8)
+    assert story.saved_pct().keys() == {("host-sync", 8)}
+
+
+def test_a_program_that_launches_graphs_is_not_told_to_use_one():
+    story = Story(10_000)
+    for at in range(0, 10_000, 100):
+        story.kernel(at + 85, at + 90, at + 95)
+        story.kernel(at + 85, at + 95, at + 100)
+    found = kernelscope.Profile(story.tables).findings().set_index("Rule").loc["launch-bound"]
+    assert "100 times" in found.Evidence and "in each CUDA graph" in found.Advice
+
+
 def test_three_pointwise_kernels_in_a_row_are_fusable_and_two_are_not():
     story = Story(10_000)
     for at, name in enumerate([POINTWISE] * 2 + [GEMM] + [POINTWISE] * 4 + [GEMM] * 3):

@@ -24,7 +24,10 @@ def _load_modules() -> None:
 def start_up() -> None:
     library()  # now, as each of its many steps would wait for the loader's GIL
     loader = threading.Thread(target=_load_modules)
-    loader.start()
+    try:
+        loader.start()
+    except RuntimeError:  # Python starts no thread once it is shutting down
+        return
     with suppress(ProfilerException):  # the sweep meets it again, after its own checks
         prepare()
     loader.join()

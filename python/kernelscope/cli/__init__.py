@@ -92,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         with contextlib.suppress(Exception):  # there may be no memory or disk to say it with
             _explain(error)
             answer_with_error(error, arguments)
-        return 2
+        return getattr(error, "exit_code", 0) or 2
     finally:
         _drop_unwritable_output()
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kernelscope._native.profile import Tables
     from kernelscope._native.run import Choice
 
-_FAILED, _NOT_EXECUTABLE, _NOT_FOUND = 2, 126, 127
+_FAILED = 2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -92,12 +92,9 @@ def run(arguments: argparse.Namespace) -> int:
         with other_output_aside(arguments):
             variables = environment.injected(folder, hotspots=arguments.hotspots, stacks=stacks)
             code = process.run_to_end(command, variables)
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError):
         shutil.rmtree(folder)
-        cause = f"Can't run {command[0]!r}: {getattr(error, 'strerror', error)}."
-        _say(f"kernelscope: {cause}")
-        answer_with_error(OSError(cause), arguments)
-        return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
+        raise
     own_code = _conclude(folder, arguments)
     return process.end_like(code or own_code)
 

@@ -17,6 +17,13 @@ _RELAYED = {
 }
 _IGNORED_BY_PYTHON = (signal.SIGPIPE, signal.SIGXFSZ)
 _SI_KERNEL = 0x80
+_NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+
+
+def ending_with(code: int, error: Exception) -> Exception:
+    """Marks an error, so that the command line ends as a shell would have after the program."""
+    error.__dict__["exit_code"] = code if code >= 0 else 128 - code
+    return error
 
 
 def run_to_end(command: list[str], environment: Mapping[str, str]) -> int:
@@ -32,9 +39,14 @@ def run_to_end(command: list[str], environment: Mapping[str, str]) -> int:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     mask = _inherited_mask()
     signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
-    child = os.posix_spawnp(
-        command[0], command, environment, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON
-    )
+    try:
+        child = os.posix_spawnp(
+            command[0], command, environment, setsigmask=mask, setsigdef=_IGNORED_BY_PYTHON
+        )
+    except (OSError, ValueError) as error:
+        cause = OSError(f"Can't run {command[0]!r}: {getattr(error, 'strerror', error)}.")
+        is_missing = isinstance(error, FileNotFoundError)
+        raise ending_with(_NOT_FOUND if is_missing else _NOT_EXECUTABLE, cause) from None
     while True:
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended:

@@ -32,10 +32,12 @@ def record(
 def require_kernels(tables: Tables, code: int, purpose: str) -> None:
     if not tables.row_count("activities"):
         causes = " ".join(tables["warnings"]["message"])
-        raise ProfilerException(
+        check = "Check that it uses the GPU, and run `kernelscope doctor`."
+        error = ProfilerException(
             f"There is nothing to {purpose}, as the program ended with {code} and no kernel was "
-            f"recorded. {causes or 'Check that it uses the GPU, and run `kernelscope doctor`.'}"
+            f"recorded. {causes or ('Mend its failure first.' if code else check)}"
         )
+        raise process.ending_with(code, error)
 
 
 def narrow_to_slowest(command: list[str], choice: Choice, count: int, **options: Any) -> Choice:
@@ -43,9 +45,10 @@ def narrow_to_slowest(command: list[str], choice: Choice, count: int, **options:
     timed, code = record(command, choice, **options)
     require_kernels(timed, code, "choose from")
     if code:
-        raise ProfilerException(
+        error = ProfilerException(
             f"The program ended with {code} in the run that finds its slowest kernels, so it was "
             "not run again. Mend that, or choose kernels with --kernel."
         )
+        raise process.ending_with(code, error)
     symbols = (line.rsplit(" ", 2)[0] for line in choose(timed, count).splitlines())
     return choice._replace(kernel=f"^({'|'.join(map(re.escape, symbols))})$")

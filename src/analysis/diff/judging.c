@@ -157,12 +157,14 @@ static void add_notes(ks_diff_job *job) {
                                                  : "Nothing matches. Try --by-kernel, or --ignore "
                                                    "with a column that differs.");
     bool may_be_numbered = !job->by_region && 2 * unbounded > count && has_several_ranges;
+    const char *hint = may_be_numbered ? " If the ranges are numbered, add --by-kernel." : "";
+    if (!*hint && job->inputs->profile->sampling.sampled_kernels.count > 0)
+        hint = " To settle whether a function got faster, use kernelscope.compare.";
     if (unbounded)
         ks_diff_note(
             job, ks_diff_format(
                      job, "No interval for %s of the rows. That takes 5 runs or launches a side.%s",
-                     ks_phrase_count(unbounded).text,
-                     may_be_numbered ? " If the ranges are numbered, add --by-kernel." : ""));
+                     ks_phrase_count(unbounded).text, hint));
 }
 
 static void judge_pairs(judge *self) {

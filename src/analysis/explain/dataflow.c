@@ -94,6 +94,8 @@ static void find_recurrences(ks_kernel_work *kernel, const ks_listing *listing, 
             const ks_listing_entry *entry = &listing->entries.items[at];
             ks_instruction_work *own = &kernel->instructions.items[at];
             size_t loads = state.registers[entry->operands.sources[0]].loads;
+            if (lap == 1 && ks_loads_from_afar(own->operation) && loads >= loop->chained_loads)
+                loop->chained_loads = loads + 1;
             if (lap <= LAPS)
                 loads_before[at] = loads;
             if (own->use.loop == loop && ks_loads_from_afar(own->operation))

@@ -22,7 +22,7 @@ static const struct {
     [KS_UNIT_ATOMICS] = {"L2's atomic unit", KS_ATOMICS_PERCENT},
     [KS_UNIT_L2] = {"L2", KS_L2_PERCENT, 0.9},
     [KS_UNIT_L1] = {"L1 and shared memory", KS_L1_PERCENT},
-    [KS_UNIT_TENSOR] = {"the tensor cores", KS_TENSOR_PERCENT},
+    [KS_UNIT_TENSOR] = {"the tensor cores", KS_TENSOR_PERCENT, 0.95},
     [KS_UNIT_FP64] = {"FP64 arithmetic", KS_FP64_PERCENT},
     [KS_UNIT_SPECIAL] = {"special functions", KS_SPECIAL_PERCENT},
     [KS_UNIT_FP32] = {"FP32 arithmetic", KS_FMA_PERCENT},

@@ -97,7 +97,7 @@ static void add_section(ks_text *text, const ks_table *table, const ks_finding *
         if (is_under(heading, own) && is_numbered(own))
             add_finding(text, own, ++count);
     if (count == 0)
-        ks_text_printf(text, "No rule found a flaw in it.\n");
+        ks_text_printf(text, "No flaw shows in what was measured.\n");
     for (const ks_finding *own = rows; own < rows + table->count; own++)
         if (is_under(heading, own) && is(own->kind, KS_KIND_NOTE) && !is_numbered(own) &&
             !is(own->rule, "unseen"))

@@ -22,10 +22,11 @@ typedef struct ks_work {
 /* The instructions from `first` to `last`. */
 typedef struct ks_loop {
     size_t first, last, depth;
-    double starts;       /* how often a warp enters it */
-    double serial_share; /* of its instructions, that are in the longest chain from lap to lap */
-    bool indexes_local;  /* an array in local memory, by its own laps */
-    bool retries;        /* a compare-and-swap */
+    double starts;        /* how often a warp enters it */
+    double serial_share;  /* of its instructions, that are in the longest chain from lap to lap */
+    size_t chained_loads; /* the most in one lap that each give the next one's address */
+    bool indexes_local;   /* an array in local memory, by its own laps */
+    bool retries;         /* a compare-and-swap */
 } ks_loop;
 
 /* What an instruction is to the others, as dataflow.h finds it. */

@@ -145,6 +145,14 @@ static const char *missing_loads(const ks_kernel_facts *kernel, ks_findings *fou
     return list;
 }
 
+static const char *hint_for(const ks_kernel_facts *kernel) {
+    if (kernel->analysis)
+        return kernel->analysis->listing.kernel->hint;
+    return kernel->has_loads || ks_profile_has_warning(kernel->subjects->profile, "no_counters")
+               ? ""
+               : "Measure the rest with kernelscope.explain, or `kernelscope explain -- COMMAND`.";
+}
+
 void ks_rule_unseen(const ks_facts *facts, ks_findings *found) {
     const ks_kernel_facts *kernel = facts->kernel;
     const char *loads = missing_loads(kernel, found), *code = "";
@@ -157,14 +165,15 @@ void ks_rule_unseen(const ks_facts *facts, ks_findings *found) {
         loads = ks_findings_printf(found, "The gains ignore these loads, which are unknown: %s.",
                                    loads);
     if (kernel->work.instructions.count == 0)
-        code = "The code is unknown, so only the launch was examined.";
+        code = kernel->has_loads ? "The code is unknown, so no line was examined."
+                                 : "The code is unknown, so only the launch was examined.";
     else if (!kernel->work.is_sampled)
         code = "Without samples, accesses, waits and branches were not examined.";
     else if (!kernel->work.is_counted && !kernel->has_loads)
         code = "Coalescing, bank conflicts and divergence were not examined.";
     else if (!kernel->work.is_counted)
         code = "Instructions were not counted, so waste is put on the lines that wait longest.";
-    const char *hint = kernel->analysis ? kernel->analysis->listing.kernel->hint : "";
+    const char *hint = hint_for(kernel);
     if (*loads || *code || *hint)
         ks_findings_add(found,
                         (ks_finding){.detail = ks_findings_printf(found, "%s%s%s", loads,

@@ -172,10 +172,16 @@ static double hidden_share(const ks_kernel_facts *kernel, ks_findings *found) {
            fmin(ks_fix_of(kernel, &prefetched).warp_time, fmax(other_work, 0));
 }
 
+/* Unrolling may have put a whole chain in one lap of the loop around it. */
+static bool is_in_chain(const ks_instruction_work *own) {
+    return own && (own->use.follows_links ||
+                   (own->use.loop && own->use.loop->chained_loads >= 2 * unrolled));
+}
+
 static const char *evidence_of_latency(const ks_instruction_work *worst, double waiting,
                                        ks_findings *found) {
     const char *how = "";
-    if (worst && worst->use.follows_links)
+    if (is_in_chain(worst))
         how = ", each of which gives the next one's address";
     else if (worst && ks_loads_from_afar(worst->operation))
         how = ks_findings_printf(found, ", with %zu in flight in each warp", worst->use.in_flight);
@@ -216,7 +222,7 @@ void ks_rule_memory_latency(const ks_facts *facts, ks_findings *found) {
                     "larger tiles.",
         .cutile = "Use larger tiles, or pass a higher `latency` to ct.load, so that more "
                   "loads are in flight."};
-    if (worst && worst->use.follows_links)
+    if (is_in_chain(worst))
         flaw.advice = (ks_advice){"A thread follows several chains of loads, one after another. "
                                   "Follow them together, in one loop."};
     ks_add_flaw(kernel, found, &flaw);

@@ -104,6 +104,10 @@ void ks_rule_wasted_sectors(const ks_facts *facts, ks_findings *found) {
                     "with T.copy.",
         .cutile = "Make tiles long on the axis that is contiguous in memory, and prefer "
                   "ct.load to ct.gather."};
+    /* Triton then transposes the operand as it fetches it, an element at a time. */
+    if (kernel->work.uses_tensor_cores && culprits.worst->operation == KS_OP_ASYNC_COPY)
+        flaw.advice.triton = "Store each operand of tl.dot contiguously along the summed axis, "
+                             "or use a 16-bit type, which tensor cores take in either order.";
     ks_add_flaw(kernel, found, &flaw);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/findings/rules.h"
 #include "analysis/launch_index.h"
+#include "kernelscope/merge.h"
 
 /* A smaller part of the slowest rank's time is no gap worth naming. */
 static const double smallest_rank_gap = 0.02;
@@ -81,7 +82,9 @@ static ks_phrase time_at(const ks_table *totals, size_t row, const char *column)
 void ks_rule_largest_kernel(const ks_facts *facts, ks_findings *found) {
     const ks_table *totals = facts->totals;
     double share = ks_table_real(totals, 0, "share_pct");
-    if (facts->profile->results.count > 0 || !(share > 0))
+    bool is_partial = ks_profile_has_warning(facts->profile, KS_WARNING_TIMES_APART) ||
+                      ks_profile_has_warning(facts->profile, "left_out");
+    if (facts->profile->results.count > 0 || !(share > 0) || is_partial)
         return;
     const char *next = "";
     for (size_t row = 1; row < 3 && ks_table_real(totals, row, "share_pct") > 0; row++)

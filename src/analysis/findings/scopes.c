@@ -7,6 +7,7 @@
 #include "analysis/loads.h"
 #include "kernelscope/findings.h"
 #include "kernelscope/totals.h"
+#include "metrics/names.h"
 
 static ks_status examine_sweep(const ks_profile *profile, ks_findings *found) {
     ks_sweep_times sweep;
@@ -22,9 +23,12 @@ static ks_status examine_timeline(const ks_profile *profile, ks_findings *found)
     ks_timeline timeline = {0};
     size_t first = found->list.count;
     ks_status status = ks_steps_find(profile, &steps);
+    bool has_warm_up = status == KS_OK && ks_steps_follow_warm_up(&steps, profile);
+    if (has_warm_up)
+        ks_steps_keep_long_ending(&steps, profile);
     if (status == KS_OK)
         status = ks_timeline_read(profile, &steps, &timeline);
-    if (status == KS_OK && ks_steps_follow_warm_up(&steps, profile))
+    if (status == KS_OK && has_warm_up)
         ks_timeline_narrow(&timeline);
     if (status == KS_OK && timeline.gpus.count > 0)
         status = ks_findings_apply(found, KS_SCOPE_TIMELINE,
@@ -73,7 +77,10 @@ ks_status ks_profile_findings_with(const ks_profile *profile, const ks_table *to
         status = ks_findings_apply(&found, KS_SCOPE_TOTALS, &(ks_facts){profile, .totals = totals});
     bool has_loads = totals->count > 0 && !ks_missing_load_metric(profile);
     bool has_samples = profile->sampling.sampled_kernels.count > 0;
-    if (status == KS_OK && has_loads)
+    /* With these, explain's rules know more, and a second verdict could only contradict theirs. */
+    bool is_explained =
+        has_samples && ks_profile_find_metric(profile, KS_ATOMICS_PERCENT) != KS_NONE;
+    if (status == KS_OK && has_loads && !is_explained)
         status = examine_counters(profile, &found);
     if (status == KS_OK && has_samples)
         status = ks_hotspots_walk(profile, examine_samples, &found);

@@ -97,13 +97,19 @@ ks_finding ks_timeline_finding(const ks_facts *facts, int64_t site, double saved
                         .warp_time_pct = NAN};
 }
 
+static const char *stretch_of(const ks_timeline *timeline) {
+    if (!timeline->is_narrowed)
+        return "the wall time";
+    return timeline->steps->are_open_ended ? "the time after the warm-up"
+                                           : "each step after the warm-up";
+}
+
 void ks_add_timeline_finding(const ks_facts *facts, ks_findings *found, ks_finding finding) {
     bool loads_much = loading_ns(facts) >= least_saved_share * facts->timeline->wall_ns;
     finding.detail = ks_findings_printf(
         found, "%s%sA fix would save about %s of %s%s.", finding.detail ? finding.detail : "",
         finding.detail ? " " : "", ks_phrase_real('f', 0, 100 - 100 / finding.speedup, "%").text,
-        facts->timeline->is_narrowed ? "each step after the warm-up" : "the wall time",
-        loads_much ? ", apart from loading code" : "");
+        stretch_of(facts->timeline), loads_much ? ", apart from loading code" : "");
     ks_findings_add(found, finding);
 }
 

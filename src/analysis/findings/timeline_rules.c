@@ -127,16 +127,27 @@ void ks_rule_host_sync(const ks_facts *facts, ks_findings *found) {
     ks_line_losses_clear(&losses);
 }
 
+/* A graph's kernels have one launch, or only the first of them has any. */
+static bool runs_mostly_graphs(const ks_profile *profile) {
+    const ks_activity *rows = profile->activities.rows;
+    size_t followers = 0;
+    for (size_t at = 1; at < profile->activities.count; at++)
+        followers += rows[at].queued_ns == KS_NONE || rows[at].queued_ns == rows[at - 1].queued_ns;
+    return 2 * followers >= profile->activities.count;
+}
+
 void ks_rule_slow_launching(const ks_facts *facts, ks_findings *found) {
     ks_line_losses losses = {0};
     double lost_ns = 0, saved_ns = 0;
     size_t gaps = 0;
+    int64_t last_end_ns = KS_NONE;
     for (size_t at = 0; at < facts->timeline->gaps.count; at++) {
         const ks_gap *gap = &facts->timeline->gaps.items[at];
         double ns = (double)(gap->end_ns - gap->start_ns);
         if (!gap->is_between_launches)
             continue;
-        gaps++;
+        gaps += gap->start_ns != last_end_ns; /* two causes may share one */
+        last_end_ns = gap->end_ns;
         lost_ns += ns;
         saved_ns += fmax(ns - NODE_GAP_NS, 0);
         ks_add_loss(facts, &losses, gap->next_site, (ks_line_loss){.lost_ns = ns, ns}, found);
@@ -150,8 +161,11 @@ void ks_rule_slow_launching(const ks_facts *facts, ks_findings *found) {
         finding.detail =
             ks_findings_printf(found, "It runs out of work %s times%s.", ks_phrase_count(gaps).text,
                                ks_at_line(facts, found, ", for longest at ", worst->site));
-        finding.advice = "Replay the launches as a CUDA graph, or make fewer and larger kernels. "
-                         "Recording slows launches too, so the real gain is smaller.";
+        finding.advice = ks_findings_printf(
+            found, "%s Recording slows launches too, so the real gain is smaller.",
+            runs_mostly_graphs(facts->profile)
+                ? "Put more of the work in each CUDA graph, or do less on the host between them."
+                : "Replay the launches as a CUDA graph, or make fewer and larger kernels.");
         ks_add_timeline_finding(facts, found, finding);
     }
     ks_line_losses_clear(&losses);

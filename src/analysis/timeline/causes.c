@@ -26,6 +26,7 @@ typedef struct unexplained {
     ks_gap_finder *finder;
     const ks_whole_gap *gap;
     int64_t from_ns;
+    bool follows_wait; /* which no graph could span */
 } unexplained;
 
 static int64_t least(int64_t a, int64_t b) {
@@ -94,7 +95,9 @@ static void take_between_calls(unexplained *rest, int64_t until_ns, int64_t next
         take_own_code(rest, until_ns, next_site);
         return;
     }
-    ks_gap part = {.cause = KS_IDLE_SYNC, .site = finder->drain_site, .is_between_launches = true};
+    ks_gap part = {.cause = KS_IDLE_SYNC,
+                   .site = finder->drain_site,
+                   .is_between_launches = !rest->follows_wait};
     take(rest, rest->from_ns + least(until_ns - rest->from_ns, finder->lead_ns), part);
     part.cause = KS_IDLE_LAUNCH;
     part.site = next_site;
@@ -109,11 +112,13 @@ static ks_idle_cause cause_of(const ks_host_call *call) {
 }
 
 /* A copy to or from pageable memory waits for the kernels before it too. */
-static void note_drain(ks_gap_finder *finder, const ks_host_call *call, int64_t kernels_end_ns) {
+static void note_drain(unexplained *rest, const ks_host_call *call) {
+    int64_t kernels_end_ns = rest->gap->kernels_end_ns;
     int64_t waited_ns = least(call->end_ns, kernels_end_ns) - call->start_ns;
     if (call->end_ns >= kernels_end_ns - CLOCK_SKEW_NS && waited_ns > CLOCK_SKEW_NS) {
-        finder->lead_ns = waited_ns;
-        finder->drain_site = call->site;
+        rest->finder->lead_ns = waited_ns;
+        rest->finder->drain_site = call->site;
+        rest->follows_wait = true;
     }
 }
 
@@ -121,7 +126,7 @@ static void take_call(unexplained *rest, const ks_host_call *call, bool has_retu
     ks_idle_cause cause = cause_of(call);
     take_between_calls(rest, call->start_ns, call->site);
     if (has_returned && (cause == KS_IDLE_SYNC || cause == KS_IDLE_COPY))
-        note_drain(rest->finder, call, rest->gap->kernels_end_ns);
+        note_drain(rest, call);
     take(rest, call->end_ns, (ks_gap){.cause = cause, .site = call->site});
 }
 

@@ -101,3 +101,24 @@ bool ks_steps_follow_warm_up(const ks_steps *steps, const ks_profile *profile) {
     }
     return false;
 }
+
+static bool ends_late(const ks_steps *steps, int64_t device, int64_t start_ns, int64_t end_ns) {
+    if (device == KS_NONE || !ks_is_timed(start_ns, end_ns))
+        return false;
+    ks_window window = steps->of_device[device];
+    return window.end_ns > 0 && end_ns - window.end_ns > (window.end_ns - window.start_ns) / 2;
+}
+
+void ks_steps_keep_long_ending(ks_steps *steps, const ks_profile *profile) {
+    for (size_t row = 0; row < profile->activities.count; row++) {
+        const ks_activity *own = &profile->activities.rows[row];
+        steps->are_open_ended |= ends_late(steps, own->device, own->start_ns, own->end_ns);
+    }
+    for (size_t row = 0; row < profile->copies.count; row++) {
+        const ks_copy *own = &profile->copies.rows[row];
+        steps->are_open_ended |= ends_late(steps, own->device, own->start_ns, own->end_ns);
+    }
+    for (size_t device = 0; steps->are_open_ended && device < profile->devices.count; device++)
+        if (steps->of_device[device].end_ns > 0)
+            steps->of_device[device].end_ns = INT64_MAX;
+}

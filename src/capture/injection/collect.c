@@ -83,7 +83,8 @@ static ks_status add_journals(ks_profile *profile, const listing *journals) {
     bool has_samples = profile->sampling.sampled_kernels.count > 0;
     if (status == KS_OK && job.samples_first && has_samples)
         status = ks_warn_of_missed_turns(profile);
-    else if (status == KS_OK && profile->activities.count == 0 && *launched)
+    else if (status == KS_OK && profile->activities.count == 0 && *launched &&
+             !ks_profile_has_warning(profile, "left_out"))
         status = explain_none_chosen(profile, launched);
     free(launched);
     ks_map_clear(&job.names);

@@ -12,7 +12,7 @@ enum {
 static const char *find_excuse(const ks_meter *meter, const ks_launch *launch) {
     if (launch->kind == KS_LAUNCH_GRAPH)
         return "CUDA graphs are left out, as counters can't be read for each of their kernels. "
-               "Pass --sampled, or launch the kernels without a graph.";
+               "Use `run --sampled`, or launch the kernels without a graph.";
     if (launch->kind != KS_LAUNCH_KERNEL)
         return "Kernels launched with the driver's deprecated calls are left out, as counters "
                "can't be read for them.";

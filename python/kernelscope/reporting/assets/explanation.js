@@ -45,7 +45,8 @@ function findingList(kernel, isLinked) {
     "div",
     { class: "flaws" },
     element("ol", {}, kernel.findings.map(item)),
-    !kernel.findings.length && element("p", { class: "note" }, "No rule found a flaw in it."),
+    !kernel.findings.length &&
+      element("p", { class: "note" }, "No flaw shows in what was measured."),
     ...kernel.notes.map((note) => element("p", { class: "note" }, note)),
   );
 }
