@@ -33,24 +33,38 @@ char *ks_name_demangle(const char *symbol) {
     return name ? name : strdup(symbol);
 }
 
-/* libstdc++ refuses symbols of over 1,024 characters, which CUTLASS's often are. The function's
- * name is the last of the length-prefixed identifiers that such a symbol starts with. */
-static span name_in_symbol(const char *symbol) {
-    span name = {symbol, strchr(symbol, '\0')};
-    const char *at = symbol + strlen("_Z");
+/* It is the last of the length-prefixed identifiers. A scope that was named before is "S_", "S0_"
+ * and so on. */
+const char *ks_name_in_mangled(const char *at, size_t *size) {
+    const char *name = NULL;
     bool nested = *at == 'N';
     at += strspn(at, "NKVL");
+    if (nested && *at == 'S') {
+        at += 1 + strspn(at + 1, "0123456789");
+        at += *at == '_';
+    }
     while (isdigit((unsigned char)*at)) {
         char *start;
         size_t length = strtoul(at, &start, 10);
         if (length == 0 || strnlen(start, length) < length)
             break;
-        name = (span){start, start + length};
-        at = name.end + (*name.end == 'L');
+        name = start;
+        *size = length;
+        at = start + length + (start[length] == 'L');
         if (!nested)
             break;
     }
     return name;
+}
+
+static span name_in_symbol(const char *symbol) {
+    size_t size;
+    const char *name = ks_name_in_mangled(symbol + strlen("_Z"), &size);
+    return name ? (span){name, name + size} : (span){symbol, strchr(symbol, '\0')};
+}
+
+bool ks_name_is_mangled(const char *name) {
+    return ks_starts_with(name, "_Z") && !strchr(name, '(');
 }
 
 bool ks_is_in_identifier(char character) {
@@ -150,8 +164,8 @@ static span name_in_signature(const char *signature) {
 }
 
 char *ks_name_bare(const char *demangled) {
-    bool is_mangled = ks_starts_with(demangled, "_Z") && !strchr(demangled, '(');
-    span name = is_mangled ? name_in_symbol(demangled) : name_in_signature(demangled);
+    span name =
+        ks_name_is_mangled(demangled) ? name_in_symbol(demangled) : name_in_signature(demangled);
     return strndup(name.start, (size_t)(name.end - name.start));
 }
 

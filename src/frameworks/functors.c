@@ -20,9 +20,13 @@ static const char *const generic_kernels[] = {
     "* at::native::*::distribution_elementwise_grid_stride_kernel",
     "* at::native::*::multi_tensor_apply_kernel",
     "* at::native::reduce_kernel",
-    "* cutlass::Kernel",
-    "* cutlass::Kernel2",
+    /* Libraries that build CUTLASS in rename its namespace, as cuDNN does to cutlass__5x_cudnn. */
+    "*cutlass*::Kernel",
+    "*cutlass*::Kernel2",
 };
+
+/* The same for symbols that were too long to demangle. */
+static const char *const generic_symbols[] = {"*cutlass*6Kernel", "*cutlass*7Kernel2"};
 
 /* Shell patterns for what only passes the functor on. */
 static const char *const wrappers[] = {
@@ -51,9 +55,21 @@ static bool is_scope(const char *after) {
     return ks_starts_with(after, "::") && !ks_starts_with(after, "::operator");
 }
 
+/* CUTLASS's kernels have one template argument, which follows an "I". */
+static const char *functor_in_symbol(const char *symbol, size_t *length) {
+    const char *name = ks_name_in_mangled(symbol + strlen("_Z"), length);
+    if (!name || name[*length] != 'I' ||
+        !is_among(generic_symbols, KS_COUNT(generic_symbols), symbol,
+                  (size_t)(name - symbol) + *length))
+        return NULL;
+    return ks_name_in_mangled(name + *length + 1, length);
+}
+
 /* The functor is the first word among the arguments that is no number, scope, type of data or
  * wrapper. That of a lambda is the function in which it was written. */
 const char *ks_find_functor(const char *full_name, size_t *length) {
+    if (ks_name_is_mangled(full_name))
+        return functor_in_symbol(full_name, length);
     const char *arguments = strchr(full_name, '<');
     if (!arguments || !is_among(generic_kernels, KS_COUNT(generic_kernels), full_name,
                                 (size_t)(arguments - full_name)))

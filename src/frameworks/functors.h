@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-/* Where the demangled name of such a kernel says what it does, as "FillFunctor" does in
+/* Where the full name of such a kernel says what it does, as "FillFunctor" does in
  * "vectorized_elementwise_kernel<4, FillFunctor<float>, ...>". NULL for any other kernel. */
 const char *ks_find_functor(const char *full_name, size_t *length);
 

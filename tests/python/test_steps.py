@@ -7,7 +7,9 @@ import pytest
 import kernelscope
 from kernelscope._native.profile import Tables
 from kernelscope.cli import main
-from kernelscope.reporting import summary
+from kernelscope.reporting import summary, terminal
+from kernelscope.reporting.profile import describe_profile
+from reports import rows
 
 US = 1000
 GENERIC = "void at::native::vectorized_elementwise_kernel<4, at::native::{}<float> >(int)"
@@ -102,7 +104,18 @@ def test_generic_kernels_are_listed_by_functor(tmp_path):
     assert kernels == [("gemm", None), (name, "GeluFunctor"), (name, "FillFunctor")]
     assert f"{name}<GeluFunctor>" in text_of(profile)
     profile.report(tmp_path / "p.html")
-    assert "By functor" in (tmp_path / "p.html").read_text()
+    listed = [
+        row["Kernel"] for row in rows((tmp_path / "p.html").read_text(), "kernels", "By kernel")
+    ]
+    assert listed == ["gemm", f"{name}<GeluFunctor>", f"{name}<FillFunctor>"]
+
+
+def test_a_report_counts_and_ranks_kernels_by_functor():
+    tables = program([GELU, FILL, FILL._replace(us=10)]).tables
+    text = terminal.as_text(tables, 10)
+    assert "vectorized_elementwise_kernel<GeluFunctor> takes 62.5% of the kernel time" in text
+    assert "3 launches of 2 kernels" in text
+    assert describe_profile(tables).figures["Kernels"] == "2"
 
 
 def test_findings_leave_out_a_warm_up_that_loaded_or_allocated():

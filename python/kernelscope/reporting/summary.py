@@ -36,7 +36,7 @@ def sections(tables: Tables, top: int, *, with_advice: bool = True) -> Iterator[
 
 def _totals(tables: Tables, top: int) -> Iterator[str]:
     kernels, groups = totals(tables, By.KERNEL | By.FUNCTOR)
-    kernels["label"] = wording.with_functors(kernels)
+    kernels = wording.with_functors(kernels)
     yield _headline(tables, kernels)
     yield _table(kernels, "Kernel", kernels["label"], top, group_count(groups))
     # One more, as the largest may be the launches outside any range.

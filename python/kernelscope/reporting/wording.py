@@ -5,7 +5,6 @@ import re
 from pathlib import PurePosixPath
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kernelscope._base.text import counted as counted
 from kernelscope._base.text import number as _number
@@ -81,7 +80,7 @@ def label(*parts: str, most: int = 80) -> str:
     return " \u00b7 ".join(name(part, most) for part in dict.fromkeys(parts) if part)
 
 
-def with_functors(kernels: Columns) -> NDArray[np.object_]:
-    """The labels of totals by kernel and functor, such as "reduce_kernel<MeanOps>"."""
+def with_functors(kernels: Columns) -> Columns:
+    """Totals by kernel and functor, with labels such as "reduce_kernel<MeanOps>"."""
     labels, functors = kernels["label"], kernels["functor"]
-    return np.where(functors == "", labels, labels + "<" + functors + ">")
+    return {**kernels, "label": np.where(functors == "", labels, labels + "<" + functors + ">")}

@@ -37,7 +37,7 @@ _WHOLE_RANGE = "(whole range)"
 
 
 def section(tables: Tables, kernels: Columns, groups: Ids, found: Columns) -> Section | None:
-    """`kernels` and `groups` are the profile's totals by kernel."""
+    """`kernels` and `groups` are the profile's totals by kernel and functor."""
     findings = cards(found, "totals", "timeline")
     if not len(kernels["kernel"]):
         return (
@@ -51,7 +51,6 @@ def section(tables: Tables, kernels: Columns, groups: Ids, found: Columns) -> Se
     def widgets() -> Iterator[Widget]:
         yield tabs(
             _totals("By kernel", kernels, names("Kernel", kernels["kernel"])),
-            _by_functor(tables),
             _by_shape(tables),
             _by_annotation(tables, "Annotation" if is_sweep else "Range"),
             *_by_site(tables),
@@ -84,14 +83,6 @@ def _totals(title: str, groups: Columns, *keys: Column, last: Column | None = No
         times("Fastest rank's", groups["fastest_rank_ns"]),
         last,
     )
-
-
-def _by_functor(tables: Tables) -> Widget | None:
-    groups, _ = totals(tables, By.KERNEL | By.FUNCTOR)
-    if not any(groups["functor"]):
-        return None
-    labels = _or(wording.with_functors(groups), _WHOLE_RANGE)
-    return _totals("By functor", groups, names("Kernel", labels))
 
 
 def _by_shape(tables: Tables) -> Widget | None:
