@@ -8,7 +8,7 @@ import kernelscope
 from kernelscope._native.profile import Tables
 from kernelscope.cli import main
 from kernelscope.reporting import summary, terminal
-from kernelscope.reporting.profile import describe_profile
+from kernelscope.reporting.profile import describe_profile, profile_page
 from reports import rows
 
 US = 1000
@@ -82,6 +82,24 @@ def test_steps_leave_out_the_warm_up_and_the_ending():
     assert parts == {"kernels": 1050 * US, "host": 1000 * US}
     assert "4 steps of 5 launches took a median of 2.050 ms" in text_of(profile)
     assert "followed the steps, took 503.1 ms" in text_of(profile)
+
+
+def test_a_page_says_where_the_wall_time_went():
+    page = profile_page(training(count=6).tables)
+    assert [list(row.values()) for row in rows(page, "wall-time", "Parts")] == [
+        ["Kernels", "1.2%", "6.347 ms", "51.2%", "1.050 ms"],
+        [
+            "Idle: the host was running the program's own code",
+            "98.8%",
+            "505.0 ms",
+            "48.8%",
+            "1.000 ms",
+        ],
+    ]
+    assert "4 steps of 5 launches took a median of 2.050 ms" in page
+    assert "followed the steps, took 503.1 ms" in page
+    without_steps = profile_page(program(STEP).tables)
+    assert list(rows(without_steps, "wall-time", "Parts")[0]) == ["Part", "Share", "Total"]
 
 
 def test_two_rounds_or_a_short_loop_are_no_steps():

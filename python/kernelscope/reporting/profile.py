@@ -21,6 +21,7 @@ from kernelscope.reporting.sections import (
     limits,
     sweep,
     timeline,
+    wall_time,
 )
 
 
@@ -36,6 +37,7 @@ def describe_profile(tables: Tables, explained: Columns | None = None) -> Page:
     inspection = Inspection(tables, explained or found)
     sections = (
         sweep.section(tables, found),
+        wall_time.section(tables),
         kernels.section(tables, by_kernel, groups, found),
         timeline.section(tables, inspection),
         explanation.section(inspection),

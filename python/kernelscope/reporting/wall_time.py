@@ -9,7 +9,7 @@ from kernelscope._base.text import counted
 from kernelscope._native.findings import findings
 from kernelscope._native.profile import Tables
 from kernelscope._native.summary import summarize
-from kernelscope._native.table import format_duration, format_table
+from kernelscope._native.table import Columns, format_duration, format_table
 from kernelscope._native.trace import steps, wall_time
 from kernelscope.reporting.findings import message
 
@@ -33,23 +33,31 @@ def parts(tables: Tables) -> str:
     found = wall_time(tables)
     if not len(found["part"]):
         return ""
-    gpus = int(found["gpus"][0])
-    mean = f", on average over {gpus} GPUs" if gpus > 1 else ""
     columns = {"Share %": found["share_pct"].round(1), "Total ms": _ms(found["total_ns"])}
-    has_steps = not np.isnan(found["step_ns"][0])
-    if has_steps:
+    if _has_steps(found):
         columns |= {"Of a step %": found["step_pct"].round(1), "Step ms": _ms(found["step_ns"])}
     table = format_table({**columns, "Part": [PARTS[part] for part in found["part"]]}).rstrip()
-    wall_ns = found["total_ns"].sum()
-    heading = f"Where {format_duration(wall_ns)} of wall time went{mean}:"
-    return "\n".join([heading, table, *([_steps(tables, wall_ns, gpus)] if has_steps else [])])
+    return "\n".join([f"{heading(found)}:", table, *step_sentences(tables, found)])
+
+
+def heading(parts: Columns) -> str:
+    gpus = int(parts["gpus"][0])
+    mean = f", on average over {gpus} GPUs" if gpus > 1 else ""
+    return f"Where {format_duration(parts['total_ns'].sum())} of wall time went{mean}"
+
+
+def _has_steps(parts: Columns) -> bool:
+    return not np.isnan(parts["step_ns"][0])
 
 
 def _ms(ns: NDArray[np.float64]) -> NDArray[np.float64]:
     return (ns / 1e6).round(3)
 
 
-def _steps(tables: Tables, wall_ns: float, gpus: int) -> str:
+def step_sentences(tables: Tables, parts: Columns) -> list[str]:
+    if not _has_steps(parts):
+        return []
+    wall_ns, gpus = parts["total_ns"].sum(), int(parts["gpus"][0])
     found = steps(tables)
     durations, launches = found["duration_ns"].astype(float), found["launches"]
     times = summarize(durations, np.zeros(len(durations), np.int64), 1)
@@ -58,10 +66,10 @@ def _steps(tables: Tables, wall_ns: float, gpus: int) -> str:
     size = size if launches.min() == launches.max() else f"up to {size}"
     where = " on all GPUs together" if gpus > 1 else ""
     rest = format_duration(max(wall_ns - durations.sum() / gpus, 0))
-    return (
-        f"{len(durations):,} steps of {size}{where} took a median of {median} ({least} to {most})."
-        f"\nWarm-up, and whatever followed the steps, took {rest}."
-    )
+    return [
+        f"{len(durations):,} steps of {size}{where} took a median of {median} ({least} to {most}).",
+        f"Warm-up, and whatever followed the steps, took {rest}.",
+    ]
 
 
 def advice(tables: Tables) -> str:
