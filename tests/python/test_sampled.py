@@ -36,6 +36,16 @@ def sample(work, metrics=(TIME, READ), **options):
     return body(), len(calls)
 
 
+def test_the_set_prints_in_sections_and_a_few_metrics_as_a_list(gpu):
+    def text(metrics):
+        return str(sample(lambda: gpu.launch_graph(reader("a", 200_000, 3 << 20)), metrics)[0])
+
+    grouped = text(["sampled"])
+    assert " 3 MiB\n" in grouped and "200.0 us" in grouped
+    assert "__" not in grouped
+    assert READ in text([TIME, READ])
+
+
 def test_a_graphs_kernels_get_their_own_totals_in_one_call(gpu):
     nodes = [reader("a", 200_000, 6e8), reader("b", 100_000, 0), reader("c", 300_000, 3e8)]
     profile, calls = sample(lambda: gpu.launch_graph(*nodes), [TIME, READ, ACTIVE, GRID])

@@ -19,6 +19,7 @@ from kernelscope.frames.raw import read_raw
 
 _MOST_NOTEBOOK_ROWS = 200
 _MOST_LISTED_METRICS = 8
+_MOST_LISTED_SAMPLED = 4
 
 
 @dataclass
@@ -75,6 +76,12 @@ def _notes(tables: Tables, frame: pd.DataFrame) -> list[str]:
     ]
 
 
+def _has_many_metrics(tables: Tables, frame: pd.DataFrame) -> bool:
+    """The set "sampled" is the one set that is no longer than a list of the user's own."""
+    sampled = np.count_nonzero(tables.column("metrics", "source") == "sampled")
+    return bool(frame["Metric"].nunique() > _MOST_LISTED_METRICS or sampled > _MOST_LISTED_SAMPLED)
+
+
 def _grouped(frame: pd.DataFrame, labels: Columns) -> str:
     """`labels` are the columns that tell the frame's rows of one metric apart."""
     from kernelscope.frames.metric_tables import metric_tables
@@ -117,7 +124,7 @@ def overview(
         columns["Kernel"] = _texts(frame["Kernel"])
     columns.update({n: _texts(frame[n]) for n in ("GPU", "Metric") if frame[n].nunique() > 1})
     labels = {name: cells for name, cells in columns.items() if name != "Metric"}
-    has_many = frame["Metric"].nunique() > _MOST_LISTED_METRICS and ratios is None
+    has_many = _has_many_metrics(tables, frame) and ratios is None
     grouped = _grouped(frame, labels) if has_many else ""
     figures = {
         "Mean": frame["AvgValue"].to_numpy(),
