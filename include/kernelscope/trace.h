@@ -58,7 +58,8 @@ KS_API ks_status ks_trace_add_library(const char *folder);
  *     launch      it was on its way from one launch to the next
  *     queued      the next work had been launched, and the GPU had yet to start it
  *
- * KS_ERROR_UNSUPPORTED for a profile that doesn't have all the work of some stretch of time. */
+ * KS_ERROR_UNSUPPORTED for a profile that doesn't have all the work of some stretch of time.
+ * A trace without any work has no rows. */
 KS_API ks_status ks_profile_idle(const ks_profile *profile, ks_table **gaps);
 
 /* The parts of the wall time, which add up to it: "kernels", "copies" while no kernel ran, and the

@@ -111,6 +111,14 @@ def test_a_run_that_cannot_time_copies_keeps_its_kernels(run):
     assert result.profile.copies().empty
 
 
+def test_an_empty_trace_has_empty_frames(gpu):
+    with kernelscope.trace() as traced:
+        pass
+    profile = traced.profile
+    assert profile.idle().empty and profile.steps().empty and profile.copies().empty
+    assert list(profile.idle())[:3] == ["StartNs", "DurationNs", "Cause"]
+
+
 def test_a_run_of_chosen_kernels_claims_no_idle_time(run):
     result = run("-k", "last", *python(STEP))
     assert "wall time" not in result.summary

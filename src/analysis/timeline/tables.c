@@ -49,11 +49,17 @@ static ks_status add_gap(ks_table *table, const ks_gap *gap, const ks_gap *befor
                                             gap->site, ks_idle_cause_names[gap->cause]});
 }
 
+/* A trace has an empty command. Unlike a run, it can't have left any work out. */
+static bool is_empty_trace(const ks_profile *profile) {
+    const char *command = ks_profile_setting(profile, "command");
+    return command && !*command && profile->devices.count == 0;
+}
+
 ks_status ks_profile_idle(const ks_profile *profile, ks_table **gaps) {
     if (!profile || !gaps)
         return ks_fail(KS_ERROR_ARGUMENT, "Give a profile and a place for the table.");
     *gaps = NULL;
-    if (profile->spans.count == 0)
+    if (profile->spans.count == 0 && !is_empty_trace(profile))
         return ks_fail(KS_ERROR_UNSUPPORTED,
                        "Idle time needs all of a program's GPU work, and this profile has none, or "
                        "only chosen launches. Use kernelscope.trace(), or `kernelscope run` "
