@@ -50,7 +50,8 @@ KS_API const ks_table *ks_diff_overview(const ks_diff *diff);
  *     ratio, ci95_low, ci95_high
  *     verdict                     "faster" or "slower" ("lower" or "higher" unless it is a time),
  *                                 "same", "inconclusive", "withheld", "added", "removed", or
- *                                 "failed" if only the old side has values */
+ *                                 "failed" if only the old side has values
+ *     label                       the kernel for people: short, and with its functor if generic */
 KS_API const ks_table *ks_diff_rows(const ks_diff *diff);
 
 /* The functions whose own time in a launch changed, the largest change first: `annotation`,

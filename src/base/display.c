@@ -88,6 +88,17 @@ void ks_text_add_quoted(ks_text *text, const char *source) {
     ks_text_printf(text, "%s'", *rest ? "..." : "");
 }
 
+void ks_text_add_shortened(ks_text *text, const char *name, size_t most) {
+    if (*ks_utf8_skip(name, most)) {
+        size_t tail = most / 5;
+        const char *cut = ks_utf8_skip(name, most - tail - strlen("..."));
+        ks_text_printf(text, "%.*s...", (int)(cut - name), name);
+        for (const char *end = ks_utf8_skip(name, tail); *end; end = ks_utf8_skip(end, 1))
+            name = ks_utf8_skip(name, 1);
+    }
+    ks_text_printf(text, "%s", name);
+}
+
 void ks_print_real(char number[KS_NUMBER_SIZE], char style, int precision, double value) {
     locale_t previous = use_neutral_locale();
     const char *format = style == 'e' ? "%.*e" : style == 'f' ? "%.*f" : "%.*g";

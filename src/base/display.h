@@ -18,6 +18,9 @@ void ks_text_add_part(ks_text *text, const char *before, const char *part, const
 /* The same in quotes, and short enough for a message. */
 void ks_text_add_quoted(ks_text *text, const char *source);
 
+/* Appends a name as it is, or only its two ends if it has over `most` characters. */
+void ks_text_add_shortened(ks_text *text, const char *name, size_t most);
+
 /* Prints `value` with a decimal point. `style` is printf's 'e', 'f' or 'g'. */
 void ks_print_real(char number[KS_NUMBER_SIZE], char style, int precision, double value);
 

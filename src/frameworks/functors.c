@@ -90,3 +90,10 @@ const char *ks_find_functor(const char *full_name, size_t *length) {
     }
     return NULL;
 }
+
+void ks_text_add_functor(ks_text *text, const char *full_name) {
+    size_t length;
+    const char *functor = ks_find_functor(full_name, &length);
+    if (functor)
+        ks_text_printf(text, "<%.*s>", (int)length, functor);
+}

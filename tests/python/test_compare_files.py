@@ -453,3 +453,25 @@ def test_an_input_is_never_written_over(command, capsys):
     assert command(profile, profile, "-o", "./old.json") == 2
     assert "is an input too" in capsys.readouterr().err
     assert read_any("old.json").parameters == ["n"]
+
+
+def test_people_get_short_names_and_programs_the_full_ones():
+    names = [
+        *(f"elementwise_kernel<4, MulFunctor<{kind}> >(int)" for kind in ("float", "double")),
+        "my_elementwise_kernel<FillFunctor<int> >(int)",
+        "map<A>",
+        f"map<{'B' * 2000}>",
+    ]
+    profile = recording({(name, 1): 1000 for name in names})
+    result = compare_profiles(profile, profile)
+    assert [line.rpartition("  ")[2] for line in str(result).splitlines()[4:9]] == [
+        "elementwise_kernel<MulFunctor> <<<1, 1>>>",
+        "elementwise_kernel<MulFunctor> <<<1, 1>>> (2)",
+        "my_elementwise_kernel<FillFunctor>",
+        "map<A> <<<1, 1>>>",
+        f"map<{'B' * 89}...{'B' * 23}> <<<1, 1>>>",
+    ]
+    full = [f"{name} <<<1, 1>>>" for name in names]
+    full[2] = "my_elementwise_kernel"
+    assert result.to_dataframe().kernel.tolist() == full
+    assert [row["kernel"] for row in result.to_dict()["rows"]] == full

@@ -23,7 +23,7 @@ _TONES: dict[str, Tone] = {"slower": "bad", "faster": "good", "higher": "plain",
 
 def comparison_page(comparison: ProfileComparison) -> str:
     old, new = comparison.names
-    rows = sorted(comparison.rows, key=_importance, reverse=True)
+    rows = sorted(comparison._shown_rows(), key=_importance, reverse=True)
     changes = Section(
         "changes",
         "Changes",

@@ -65,10 +65,11 @@ def compare_profiles(
     found = diff(before.tables, after.tables, options)
     overview = {name: cells.tolist()[0] for name, cells in found["overview"].items()}
     kinds, messages = found["remarks"]["kind"], found["remarks"]["message"]
+    rows = _rows(found["rows"])
     return ProfileComparison(
         withheld=bool(overview.pop("withheld")),
         **overview,
-        rows=[Row._make((*row[:8], row[8:10], row[10])) for row in _rows(found["rows"])],
+        rows=[Row._make((*row[:8], row[8:10], row[10])) for row in rows],
         functions=list(map(FunctionChange._make, _rows(found["functions"]))),
         parts=list(map(PartChange._make, _rows(found["parts"]))),
         differences=messages[kinds == "difference"].tolist(),
@@ -76,6 +77,7 @@ def compare_profiles(
         names=(old_name, new_name),
         baseline=before,
         profile=after,
+        _labels={row[:3]: row[11] for row in rows},
     )
 
 

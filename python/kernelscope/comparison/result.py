@@ -70,6 +70,11 @@ class ProfileComparison:
     names: tuple[str, str]
     baseline: Profile
     profile: Profile
+    _labels: dict[tuple[str, str, str], str] = field(default_factory=dict, repr=False)
+
+    def _shown_rows(self) -> list[Row]:
+        """With each kernel named for people to read."""
+        return [row._replace(kernel=self._labels.get(row[:3], row.kernel)) for row in self.rows]
 
     def to_dataframe(self) -> pd.DataFrame:
         import pandas as pd

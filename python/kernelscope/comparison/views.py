@@ -55,7 +55,7 @@ def _kernel_table(comparison: ProfileComparison) -> _Table:
                 *("-" if math.isnan(row.ratio) else f"{row.ratio:.3f}", _interval(row)),
                 *(f"{row.old_count}, {row.new_count}", row.verdict, row.kernel),
             )
-            for row in comparison.rows
+            for row in comparison._shown_rows()
         ),
     )
 

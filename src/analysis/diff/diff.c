@@ -27,7 +27,7 @@ static const ks_field row_fields[] = {
     KS_FIELD(ks_diff_row, new_value),  KS_FIELD(ks_diff_row, old_count),
     KS_FIELD(ks_diff_row, new_count),  KS_FIELD(ks_diff_row, ratio),
     KS_FIELD(ks_diff_row, ci95_low),   KS_FIELD(ks_diff_row, ci95_high),
-    KS_FIELD(ks_diff_row, verdict),
+    KS_FIELD(ks_diff_row, verdict),    KS_FIELD(ks_diff_row, label),
 };
 static const ks_field function_fields[] = {
     KS_FIELD(ks_function_change, annotation), KS_FIELD(ks_function_change, config),

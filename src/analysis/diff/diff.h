@@ -35,7 +35,7 @@ typedef struct ks_diff_row {
     double old_value, new_value;
     int64_t old_count, new_count;
     double ratio, ci95_low, ci95_high;
-    const char *verdict;
+    const char *verdict, *label;
 } ks_diff_row;
 
 typedef struct ks_function_change {
@@ -85,7 +85,7 @@ typedef struct ks_series_span {
 /* What one row compares. One side is empty for what was added or removed. */
 typedef struct ks_series_pair {
     ks_series_span span;
-    const char *kernel;
+    const char *kernel, *label;
 } ks_series_pair;
 
 typedef struct ks_diff_job {

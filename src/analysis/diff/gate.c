@@ -44,7 +44,7 @@ static void weigh(const ks_diff_options *options, const ks_diff_row *row, eviden
 static const char *name_of(ks_diff_job *job, const ks_diff_row *row) {
     const char *place = ks_diff_join(job, row->annotation, ", ", row->config);
     ks_text name = {0};
-    ks_text_add_visible(&name, ks_diff_join(job, place, ", ", row->kernel));
+    ks_text_add_visible(&name, ks_diff_join(job, place, ", ", row->label));
     return ks_diff_finish(job, &name);
 }
 

@@ -128,6 +128,7 @@ static void add_row(const judge *self, size_t pair, bool by_mean) {
         .ci95_low = ratio.low,
         .ci95_high = ratio.high,
         .verdict = verdict_of(self, sides, ratio),
+        .label = job->pairs.items[pair].label,
     };
     ks_diff_check(job, ks_table_push(&job->result->rows.table, &row));
 }

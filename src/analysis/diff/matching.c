@@ -7,9 +7,14 @@
  * size was tuned still finds its earlier self. What no round takes out was added or removed.
  *
  * All of it sorts the job's series in place, so that each pair ends as a span of them. */
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/diff/diff.h"
+#include "base/display.h"
+#include "cubin/names.h"
+#include "frameworks/functors.h"
 
 /* What series are grouped by. */
 enum {
@@ -22,7 +27,8 @@ enum {
 };
 
 enum {
-    SHOWN_DIGITS = 6
+    SHOWN_DIGITS = 6,
+    LONGEST_LABEL = 120
 };
 
 static const unsigned likenesses[] = {
@@ -145,14 +151,42 @@ static size_t count_distinct(ks_diff_job *job, ks_series_span span, unsigned by,
     return count;
 }
 
+static const char *functor_of(ks_diff_job *job, const ks_series *series) {
+    ks_text text = {0};
+    ks_text_add_functor(&text, series->full_name);
+    return ks_diff_finish(job, &text);
+}
+
+/* A name for people to read, with the functor that all of `span` share, if there is one. */
+static const char *label_of(ks_diff_job *job, const char *name, ks_series_span span) {
+    const char *functor = functor_of(job, span.items);
+    for (size_t at = 1; *functor && at < span.count; at++)
+        if (functor_of(job, &span.items[at]) != functor)
+            functor = "";
+    ks_text text = {0};
+    ks_text_add_shortened(&text, name, LONGEST_LABEL);
+    ks_text_printf(&text, "%s", functor);
+    return ks_diff_finish(job, &text);
+}
+
+/* The same for one instance of a template. A long one starts at the kernel's own name. */
+static const char *instance_label(ks_diff_job *job, ks_series_span span) {
+    const char *name = span.items->full_name, *bare = span.items->kernel;
+    if (ks_name_is_mangled(name) || *functor_of(job, span.items))
+        return label_of(job, bare, span);
+    const char *start = strstr(name, ks_diff_format(job, "%s<", bare));
+    return label_of(job, start && strlen(name) > LONGEST_LABEL ? start : name, span);
+}
+
 /* "old name -> new name" */
-static const char *kernel_names(ks_diff_job *job, ks_series_span span) {
+static const char *kernel_names(ks_diff_job *job, ks_series_span span, bool as_label) {
     ks_map seen = {0};
     const char *names = "";
     for (size_t at = 0; at < span.count; at++) {
         int64_t next = (int64_t)seen.count;
+        const char *name = span.items[at].kernel;
         if (number_of(job, &seen, &span.items[at], NAME) == next)
-            names = ks_diff_join(job, names, " -> ", span.items[at].kernel);
+            names = ks_diff_join(job, names, " -> ", as_label ? label_of(job, name, span) : name);
     }
     ks_map_clear(&seen);
     return names;
@@ -180,30 +214,58 @@ static variety variety_of(ks_diff_job *job, ks_series_span kernel) {
     return found;
 }
 
-static const char *variant_name(ks_diff_job *job, ks_series_span variant, variety kind) {
+static const char *variant_name(ks_diff_job *job, ks_series_span variant, variety kind,
+                                bool as_label) {
     ks_series_span before = ks_series_side(variant, KS_OLD),
                    after = ks_series_side(variant, KS_NEW);
     ks_series_span named = after.count ? after : before;
     bool is_instance = kind.is_template && count_distinct(job, named, FULL_NAME, false) == 1;
     const ks_series *first = named.items;
     const char *name = is_instance && *first->full_name ? first->full_name : first->kernel;
+    if (as_label)
+        name = name == first->kernel ? label_of(job, name, named) : instance_label(job, named);
     if (kind.has_twins && *first->code && count_distinct(job, named, CODE, false) == 1)
         name = ks_diff_format(job, "%s#%.*s", name, SHOWN_DIGITS, first->code);
     const char *from = shapes_of(job, before), *to = shapes_of(job, after);
     return ks_diff_join(job, name, " ", from == to ? to : ks_diff_join(job, from, " -> ", to));
 }
 
-static void add_pair(ks_diff_job *job, ks_series_span span, const char *kernel) {
-    ks_diff_check(job, ks_array_push(&job->pairs, (ks_series_pair){span, kernel}));
+static void add_pair(ks_diff_job *job, ks_series_span span, const char *kernel, const char *label) {
+    ks_diff_check(job, ks_array_push(&job->pairs, (ks_series_pair){span, kernel, label}));
+}
+
+static void add_whole_kernel(ks_diff_job *job, ks_series_span span) {
+    add_pair(job, span, kernel_names(job, span, false), kernel_names(job, span, true));
+}
+
+/* Labels leave things out, so two in one place may read alike. The second then ends in "(2)". */
+static void number_namesakes(ks_diff_job *job) {
+    ks_map counts = {0};
+    for (size_t at = 0; job->status == KS_OK && at < job->pairs.count; at++) {
+        ks_series_pair *pair = &job->pairs.items[at];
+        if (pair->label == pair->kernel)
+            continue;
+        const ks_series *first = pair->span.items;
+        const int64_t key[] = {(intptr_t)first->annotation, (intptr_t)first->card, first->config_id,
+                               (intptr_t)pair->label};
+        int64_t before = ks_map_get(&counts, key, sizeof key);
+        int64_t count = before == KS_NONE ? 1 : before + 1;
+        ks_diff_check(job, ks_map_put(&counts, key, sizeof key, count));
+        if (count > 1)
+            pair->label = ks_diff_format(job, "%s (%" PRId64 ")", pair->label, count);
+    }
+    ks_map_clear(&counts);
 }
 
 static void match_kernel(ks_diff_job *job, ks_series_span kernel) {
     variety kind = variety_of(job, kernel);
     match_variants(job, kernel);
     for (ks_series_span rest = kernel, variant; next_group(&rest, &variant);)
-        add_pair(job, variant,
-                 variant.count == kernel.count ? kernel_names(job, variant)
-                                               : variant_name(job, variant, kind));
+        if (variant.count == kernel.count)
+            add_whole_kernel(job, variant);
+        else
+            add_pair(job, variant, variant_name(job, variant, kind, false),
+                     variant_name(job, variant, kind, true));
 }
 
 void ks_diff_match(ks_diff_job *job) {
@@ -213,7 +275,8 @@ void ks_diff_match(ks_diff_job *job) {
     for (group_by(job, all, PLACE); job->status == KS_OK && next_group(&all, &met);)
         /* One series a side always ends as a pair, and most kernels have no more. */
         if (job->by_region || met.count == 1 || (met.count == 2 && has_both_sides(met)))
-            add_pair(job, met, kernel_names(job, met));
+            add_whole_kernel(job, met);
         else
             match_kernel(job, met);
+    number_namesakes(job);
 }
