@@ -101,6 +101,9 @@ KS_API ks_status ks_hotspots_instructions(const ks_profile *profile, const char 
 /* The call trees as text to read. Free it with ks_string_free. */
 KS_API ks_status ks_hotspots_format(const ks_profile *profile, char **text);
 
+/* The same for the first `most` kernels, or for all with 0. A last line counts the rest. */
+KS_API ks_status ks_hotspots_format_top(const ks_profile *profile, size_t most, char **text);
+
 /* The call trees as folded stacks, for flame graph tools: "step;viscosity 1200" on each line, in
  * nanoseconds. Free it with ks_string_free. */
 KS_API ks_status ks_hotspots_fold(const ks_profile *profile, char **text);

@@ -15,8 +15,10 @@ from kernelscope._native.findings import findings
 from kernelscope._native.merge import merge
 from kernelscope._native.profile import Tables
 from kernelscope.exceptions import FormatError
+from kernelscope.reporting import summary
 from kernelscope.reporting.inspection import Inspection
 from kernelscope.reporting.sections.hotspots import section
+from reports import edited
 
 
 @dataclass
@@ -228,6 +230,26 @@ def test_a_stray_line_does_not_move_a_function_from_its_definition():
     tables.append("frames", {"function": ["k"], "file": ["k.cu"], "line": [52], "first_line": [50]})
     tables.append("instructions", {"routine": [0], "frame": [1], "address": [16]})
     assert spots.functions().Line.tolist() == [50]
+
+
+def test_a_summary_has_only_the_top_kernels_each_with_its_functor():
+    def generic(functor):
+        full_name = f"void elementwise_kernel<{functor}>({'int, ' * 400}int)"
+        return program([Op("k:1", {"drain": 1})], full_name=full_name).profile
+
+    tables = generic("Mul").tables
+    for functor in ("Add", "Fill"):
+        merge(tables, generic(functor).tables)
+    listed = edited(
+        kernelscope.Profile(tables),
+        sampled_kernels__library=lambda _: "PyTorch",
+        sampled_kernels__duration_ns=lambda _: float("nan"),
+    )
+    for one in (tables, listed.tables):
+        *_, text = summary.sections(one, 2)
+        assert re.findall(r"^k<(\w+)>", text, re.M) == ["Mul", "Add"]
+        assert text.endswith("\nand 1 more sampled kernel")
+        assert max(map(len, text.splitlines())) <= len("  In full: ") + 200
 
 
 def test_namesakes_are_told_apart():

@@ -1,6 +1,5 @@
 """What `kernelscope run` prints when the program has ended."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,9 +28,7 @@ def sections(tables: Tables, top: int, *, with_advice: bool = True) -> Iterator[
     if tables.row_count("activities"):
         yield from _totals(tables, top)
     if tables.row_count("sampled_kernels"):
-        # Only a kernel's first line starts in the first column.
-        trees = re.split(r"\n\n(?=\S)", hotspots.tree(tables).rstrip())
-        yield from trees[:top]
+        yield hotspots.tree(tables, top).rstrip()
 
 
 def _totals(tables: Tables, top: int) -> Iterator[str]:

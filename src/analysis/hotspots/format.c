@@ -8,7 +8,9 @@
 #include "analysis/findings/findings.h"
 #include "analysis/hotspots/grid.h"
 #include "analysis/hotspots/rows.h"
+#include "base/display.h"
 #include "cubin/framework.h"
+#include "frameworks/functors.h"
 #include "kernelscope/hotspots.h"
 
 static const double smallest_percent = 0.5; /* of its kernel, for a function or a line to show */
@@ -20,13 +22,16 @@ static const double minor_kernel = 0.01, minor_library_kernel = 0.1;
 
 enum {
     MOST_LINES = 5,
+    LONGEST_BRIEF_NAME = 72,
+    LONGEST_FULL_NAME = 200,
     CELL_SIZE = 256
 };
 
 typedef struct printer {
     ks_text text;
     int64_t region;
-    ks_grid brief; /* the run of one-line kernels at hand */
+    size_t most, count; /* of kernels */
+    ks_grid brief;      /* the run of one-line kernels at hand */
 } printer;
 
 typedef struct cell {
@@ -48,6 +53,19 @@ static cell position(const char *file, int64_t line) {
     return result;
 }
 
+/* One long name would widen a whole list of one-line kernels. */
+static void add_name(ks_grid *grid, const ks_analysis *analysis, bool is_brief) {
+    const ks_listing *listing = &analysis->listing;
+    ks_text name = {0};
+    ks_text_add_shortened(&name, analysis->label, is_brief ? LONGEST_BRIEF_NAME : SIZE_MAX);
+    ks_text_add_functor(&name, listing->profile->kernels.rows[listing->kernel->kernel].full_name);
+    char *whole;
+    grid->cells.failed |= ks_text_finish(&name, &whole) != KS_OK;
+    ks_grid_add(grid, "%s", whole ? whole : "");
+    free(whole);
+}
+
+/* Only a one-line kernel has a remark. */
 static void add_title(ks_grid *grid, const ks_analysis *analysis, const char *remark) {
     const ks_sampled_kernel *kernel = analysis->listing.kernel;
     const ks_node *root = &analysis->tree.nodes.items[0];
@@ -55,7 +73,7 @@ static void add_title(ks_grid *grid, const ks_analysis *analysis, const char *re
     if (kernel->passes > 0 && kernel->launches > kernel->passes)
         snprintf(launches.text, CELL_SIZE, " each, %.0f launches",
                  ceil((double)kernel->launches / (double)kernel->passes));
-    ks_grid_add(grid, "%s", analysis->label);
+    add_name(grid, analysis, *remark != '\0');
     if (*kernel->library)
         ks_grid_add(grid, "(library: %s)", kernel->library);
     else
@@ -181,9 +199,12 @@ static void tell_from_namesakes(ks_text *text, const ks_listing *listing) {
         }
     }
     if (by_name) {
-        ks_text_printf(text, "  In full: ");
-        ks_text_add_visible(text, full_name);
-        ks_text_printf(text, "\n");
+        ks_text name = {0};
+        char *shortened;
+        ks_text_add_shortened(&name, full_name, LONGEST_FULL_NAME);
+        text->failed |= ks_text_finish(&name, &shortened) != KS_OK;
+        ks_text_add_part(text, "  In full: ", shortened ? shortened : "", "\n");
+        free(shortened);
     }
     if (by_device) {
         const ks_device *device = &profile->devices.rows[own->device];
@@ -260,6 +281,8 @@ static ks_status add_in_full(ks_text *text, const ks_analysis *analysis) {
 
 static ks_status add_kernel(const ks_analysis *analysis, void *result) {
     printer *print = result;
+    if (++print->count > print->most)
+        return KS_OK;
     const ks_listing *listing = &analysis->listing;
     bool is_brief = *listing->kernel->library
                         ? analysis->region_share < minor_library_kernel
@@ -272,9 +295,17 @@ static ks_status add_kernel(const ks_analysis *analysis, void *result) {
     return KS_OK;
 }
 
-ks_status ks_hotspots_format(const ks_profile *profile, char **text) {
-    printer print = {0};
+ks_status ks_hotspots_format_top(const ks_profile *profile, size_t most, char **text) {
+    printer print = {.most = most ? most : SIZE_MAX};
     ks_status status = ks_hotspots_walk(profile, add_kernel, &print);
     ks_grid_finish(&print.brief, &print.text);
+    size_t rest = print.count > print.most ? print.count - print.most : 0;
+    if (rest)
+        ks_text_printf(&print.text, "and %s more sampled kernel%s\n", ks_phrase_count(rest).text,
+                       rest == 1 ? "" : "s");
     return ks_hotspots_hand_over(status, &print.text, text);
+}
+
+ks_status ks_hotspots_format(const ks_profile *profile, char **text) {
+    return ks_hotspots_format_top(profile, 0, text);
 }
