@@ -101,19 +101,13 @@ static double sum_ns(const candidate *first, size_t count) {
     return ns;
 }
 
-static void add_name(ks_text *list, const char *before, const ks_kernel *kernel) {
-    size_t length;
-    const char *functor = ks_find_functor(kernel->full_name, &length);
-    ks_text_printf(list, "%s%.100s", before, kernel->name);
-    if (functor)
-        ks_text_printf(list, "<%.*s>", (int)length, functor);
-}
-
 static ks_status warn_of_rest(ks_profile *profile, const candidate *rest, size_t count,
                               double all_ns) {
     ks_text list = {0};
-    for (size_t at = 0; at < count && at < MOST_NAMED; at++)
-        add_name(&list, at ? ", " : "", rest[at].kernel);
+    for (size_t at = 0; at < count && at < MOST_NAMED; at++) {
+        ks_text_printf(&list, "%s%.100s", at ? ", " : "", rest[at].kernel->name);
+        ks_text_add_functor(&list, rest[at].kernel->full_name);
+    }
     if (count > MOST_NAMED)
         ks_text_printf(&list, " and %zu more", count - MOST_NAMED);
     char *names;

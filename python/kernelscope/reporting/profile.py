@@ -32,8 +32,8 @@ def profile_page(tables: Tables, explained: Columns | None = None) -> str:
 def describe_profile(tables: Tables, explained: Columns | None = None) -> Page:
     """A profile with only times is not explained, unless `explained` has its findings."""
     by_kernel, groups = totals(tables, By.KERNEL | By.FUNCTOR)
-    by_kernel = wording.with_functors(by_kernel)
     found = findings(tables, by_kernel)
+    by_kernel = wording.with_functors(by_kernel)
     inspection = Inspection(tables, explained or found)
     sections = (
         sweep.section(tables, found),

@@ -72,6 +72,9 @@ void ks_rule_no_kernels(const ks_facts *facts, ks_findings *found) {
 
 static const char *kernel_at(const ks_table *totals, size_t row, ks_findings *found) {
     const char *label = ks_table_text(totals, row, "label");
+    const char *functor = ks_table_text(totals, row, "functor");
+    if (functor && *functor)
+        label = ks_findings_printf(found, "%s<%s>", label, functor);
     return ks_findings_name(found, *label ? label : "(whole range)", 80);
 }
 

@@ -94,7 +94,7 @@ ks_status ks_profile_findings(const ks_profile *profile, ks_table **findings) {
         return ks_fail(KS_ERROR_ARGUMENT, "Give a profile and a place for the table.");
     *findings = NULL;
     ks_table *totals = NULL;
-    ks_status status = ks_profile_totals(profile, KS_BY_KERNEL, 0, NULL, &totals);
+    ks_status status = ks_profile_totals(profile, KS_BY_KERNEL | KS_BY_FUNCTOR, 0, NULL, &totals);
     if (status == KS_OK)
         status = ks_profile_findings_with(profile, totals, findings);
     ks_table_free(totals);
