@@ -138,6 +138,13 @@ def test_counters_are_those_of_one_cold_launch(record, program, more):
     assert set(samples[more]) == {4096 if more.startswith("launch") else 4096 * 8}
 
 
+@pytest.mark.parametrize("skip", ["0", "1"])
+def test_a_batch_that_still_waits_is_replayed_as_the_program_ends(record, program, skip):
+    options = ("--metrics", "speed_of_light", "--cache-control", "all", "--skip", skip)
+    profile, _ = record(*options, "-k", "work", "--count", "3", "--", program, "work")
+    assert (profile.samples()[TIME] > 0).tolist() == [True] * 3
+
+
 def test_hotspots_of_a_binary(record, program):
     from kernelscope._native.hotspots import folded
 

@@ -50,3 +50,19 @@ def test_a_run_never_rewinds_memory_behind_the_programs_back(run):
     result = run("-k", "nvjet", "--metrics", ",".join(TWO_PASSES), *python(program))
     assert result.output.split() == ["0", "1"]
     assert result.rows(*TWO_PASSES) == [(found, found) for found in range(4)]
+
+
+def test_the_last_batch_is_replayed_before_a_later_librarys_exit_handler(run):
+    """`_exit` stands for the PTX compiler's handler, after which a replay would wait for ever."""
+    program = f"""
+    import ctypes
+    gpu.launch("unchosen")
+    gpu.launch("nvjet_add", adds=1, counters={FOUND})
+    libc = ctypes.CDLL(None)
+    libc["__cxa_atexit"](libc._exit, None, None)
+    time.sleep(0.01)
+    gpu.launch("nvjet_add", adds=1, counters={FOUND})
+    libc.exit(0)  # as a C program does, for Python's own ending would replay it
+    """
+    result = run("-k", "nvjet", "--metrics", ",".join(TWO_PASSES), *python(program))
+    assert result.rows(*TWO_PASSES) == [(0, 0), (1, 1)]

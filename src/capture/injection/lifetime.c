@@ -166,11 +166,20 @@ void ks_lifetime_leave(bool can_stop) {
         await_journal_and_die();
 }
 
+/* Exit handlers run last first, and ours must come before those of what launches have set up. The
+ * first launch starts much of CUPTI. A last replay also needs what later ones start, such as the
+ * PTX compiler, which waits for ever after its own handler. None starts within a millisecond. */
+static void stay_first_to_exit(void) {
+    static _Atomic int64_t registered_ns;
+    if (registered_ns != 0 &&
+        (!ks_recorder_has_waiting_launches() || ks_steady_ns() - registered_ns < MILLISECOND_NS))
+        return;
+    registered_ns = ks_steady_ns();
+    atexit(finish_at_exit);
+}
+
 void ks_lifetime_end_launch(void) {
-    /* Again, so as to come before the exit handlers of what the first launch made CUPTI set up. */
-    static atomic_bool has_launched;
-    if (!has_launched && !atomic_exchange(&has_launched, true))
-        atexit(finish_at_exit);
+    stay_first_to_exit();
     ks_lifetime_leave(true);
 }
 

@@ -280,6 +280,10 @@ static void log_conditions(void) {
     log_new_rows();
 }
 
+bool ks_recorder_has_waiting_launches(void) {
+    return capture->has_waiting_launches;
+}
+
 void ks_recorder_flush(void) {
     ks_run_timer_collect(&timer);
     if (pthread_mutex_trylock(&engine.lock) != 0)

@@ -23,6 +23,9 @@ ks_status ks_recorder_wait(void);
 /* For a call that is about to make a stream of the current context wait for the program. */
 void ks_recorder_meet_context(CUcontext current);
 
+/* Whether launches are waiting to be replayed, which the program's end would have to do. */
+bool ks_recorder_has_waiting_launches(void);
+
 /* Moves what has been measured so far into the journal. */
 void ks_recorder_flush(void);
 
